@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import recsql
-import recsql.batch
+import recsql.serving.batch
 from benchmarks import datasets
 from benchmarks.harness import Result, median_time, timed
 

@@ -2,8 +2,8 @@
 
 from recsql.database import Database, connect
 from recsql.errors import RecsqlError, RecsqlWarning
-from recsql.installation import VERSION
 from recsql.model import Model, Prediction
+from recsql.state.installation import VERSION
 
 __version__ = VERSION
 __all__ = ["Database", "Model", "Prediction", "RecsqlError", "RecsqlWarning", "connect"]

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from recsql import edits, foreign, item_store, lifecycle, named, progress, relations, status, store
-from recsql.algorithms import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
-from recsql.algorithms.text import token_settings
+from recsql import progress
 from recsql.checks import check_options, checked_scale, listed
+from recsql.data import edits, install, items, loading, sources
+from recsql.data.reports import ItemsReport, LoadReport
 from recsql.engines import open_engine
 from recsql.errors import RecsqlError
-from recsql.handles import Handle, PrivateHandle
-from recsql.installation import Installation
 from recsql.model import Model, Prediction
-from recsql.reports import ItemsReport, LoadReport
+from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models.text import token_settings
+from recsql.serving import status
+from recsql.serving.handles import Handle, PrivateHandle
+from recsql.state import names, relations
+from recsql.state.installation import Installation
 from recsql.text import classifier, views
 
 if TYPE_CHECKING:
@@ -39,7 +42,7 @@ def connect(
     )
     installation = Installation(engine, progress.bar if show_progress else progress.silent)
     try:
-        lifecycle.open_installation(installation, create=create)
+        install.open_installation(installation, create=create)
     except BaseException:
         engine.close()
         raise
@@ -80,11 +83,11 @@ class Database:
         installation, declared = self.installation, checked_scale(scale)
         installation.require_writable()
         catalog = installation.state().catalog
-        store.require_store(installation, catalog)
+        loading.require_store(installation, catalog)
         bounds = declared or (None if replace else catalog.scale)
         with installation.progress("Loading", None):
             read = _called(reading.read_ratings, source, scale=bounds and tuple(bounds), **options)
-            return store.load(installation, read, duplicates, declared, replace)
+            return loading.load(installation, read, duplicates, declared, replace)
 
     def load_items(self, source: Any, *, replace: bool = False, **options: Any) -> ItemsReport:
         """Add or update titles and other attributes. `item=` and `title=` name those columns."""
@@ -92,7 +95,7 @@ class Database:
 
         self.installation.require_writable()
         read = _called(reading.read_items, source, **options)
-        return item_store.load_items(self.installation, read, replace=replace)
+        return items.load_items(self.installation, read, replace=replace)
 
     def use(
         self,
@@ -113,7 +116,7 @@ class Database:
     ) -> Self:
         """Work on an existing table or view in place, and on a table of `items` if one is named."""
         roles = {"user": user, "item": item, "rating": rating, "time": time, "basket": basket}
-        foreign.use(
+        sources.use(
             self.installation,
             table,
             roles,
@@ -155,12 +158,12 @@ class Database:
         private.check()
         if name is None:
             return Model(private)
-        named.store(installation, named.check_name(name), algorithm, chosen)
-        return Model(Handle(installation, named.check_name(name)))
+        names.store(installation, names.check_name(name), algorithm, chosen)
+        return Model(Handle(installation, names.check_name(name)))
 
     def drop_model(self, name: str | Model) -> None:
         """Remove a named model, classifier or TF-IDF views, or a built-in model's fit."""
-        named.drop(self.installation, str(getattr(name, "name", name)).lower())
+        names.drop(self.installation, str(getattr(name, "name", name)).lower())
 
     def classifier(
         self,
@@ -175,7 +178,7 @@ class Database:
         encoding: str = "utf-8",
     ) -> classifier.Classifier:
         """Train a naive Bayes classifier on a table, file or DataFrame; or get a stored one."""
-        name = named.check_name(name)
+        name = names.check_name(name)
         if labelled is not None:
             settings = token_settings(min_df=min_df, stem=stem, ngrams=ngrams)
             classifier.train(self.installation, name, labelled, (text, label), settings, encoding)
@@ -194,7 +197,7 @@ class Database:
     ) -> list[str]:
         """Create the views `<name>_tokens`, `<name>_terms` and `<name>_tfidf` over text columns."""
         settings = token_settings(min_df=min_df, stem=stem, ngrams=ngrams)
-        return views.create(self.installation, named.check_name(name), table, id, text, settings)
+        return views.create(self.installation, names.check_name(name), table, id, text, settings)
 
     def evaluate(self, models: Any = None, **options: Any) -> "pd.DataFrame":
         """Compare models on held-out rows. The options are in docs/evaluation.md."""
@@ -235,7 +238,7 @@ class Database:
 
     def uninstall(self, *, delete_ratings: bool = False) -> list[str]:
         """Drop everything that recsql created, close this object, and return the names."""
-        names = lifecycle.uninstall(self.installation, delete_ratings=delete_ratings)
+        names = install.uninstall(self.installation, delete_ratings=delete_ratings)
         self.close()
         return names
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from recsql import answers, outputs
 from recsql.engines.base import Engine, Rows
 from recsql.errors import RecsqlError
-from recsql.filters import Filters, check_n
-from recsql.handles import Handle
-from recsql.scoring import Scorer
+from recsql.models.filters import Filters, check_n
+from recsql.models.scoring import Scorer
+from recsql.serving import answers
+from recsql.serving.handles import Handle
+from recsql.state import list_tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +70,7 @@ class Model:
 
     def predict_many(self, pairs: Any = None) -> "pd.DataFrame":
         """The rows of `pairs`, in order, with scores. Without pairs, every unrated cell."""
-        from recsql import batch
+        from recsql.serving import batch
 
         progress = self.handle.installation.progress
         return self.handle.answer(batch.predict_many, pairs, progress)
@@ -106,11 +107,11 @@ class Model:
         max_per: tuple[str, int] | None = None,
     ) -> Any:
         """Lists for everyone, as a DataFrame; or, with `into`, the number of rows written."""
-        from recsql import batch
+        from recsql.serving import batch
 
         installation = self.handle.installation
         if into is not None:
-            outputs.check(installation, into)
+            list_tables.check(installation, into)
 
         filters = Filters(where, candidates, exclude, min_ratings, include_rated, max_per)
         asked = (installation.progress, check_n(n), users, history, filters)
@@ -122,7 +123,7 @@ class Model:
                 if lists.strangers:
                     stranger = next(iter(lists.strangers.values()))
                     raise RecsqlError(f"User {stranger!r} does not fit the user_id of {into}.")
-                outputs.write(engine, scorer, lists.plan, into)
+                list_tables.write(engine, scorer, lists.plan, into)
                 return engine.value(lists.plan.render("lists", "count(*)"))
 
         return self.handle.answer(run)
@@ -135,7 +136,7 @@ class Model:
         return self._frame(answers.explain, user, item, history)
 
     def _frame(self, ask: Callable[..., Rows], *arguments: Any) -> "pd.DataFrame":
-        from recsql import frames
+        from recsql.serving import frames
 
         def as_frame(engine: Engine, scorer: Scorer) -> "pd.DataFrame":
             return frames.from_rows(ask(engine, scorer, *arguments), scorer)

@@ -8,10 +8,10 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from recsql import templates
-from recsql.algorithms import ALGORITHMS
 from recsql.cli import COMMANDS
 from recsql.cli.demo import SAMPLE
+from recsql.models import ALGORITHMS
+from recsql.plans import templates
 from tests.support import run_cli
 
 ROOT = Path(__file__).parents[1]

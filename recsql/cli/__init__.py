@@ -10,7 +10,7 @@ import click
 
 from recsql.cli.output import note
 from recsql.errors import RecsqlError, RecsqlWarning
-from recsql.installation import VERSION
+from recsql.state.installation import VERSION
 
 COMMANDS = {
     "demo": "demo",

@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from recsql import answers
-from recsql.algorithms import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.cli import common
 from recsql.cli.output import note, rows_of, show
 from recsql.errors import RecsqlError
-from recsql.filters import Filters
 from recsql.model import Model
-from recsql.outputs import is_file
+from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models.filters import Filters
+from recsql.serving import answers
+from recsql.state.list_tables import is_file
 
 _asking = common.together(
     common.database_options, common.model_options, common.format_option, common.file_options

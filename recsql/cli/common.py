@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 
 import click
 
-from recsql.algorithms import ALGORITHMS
 from recsql.cli.output import FORMATS
 from recsql.database import Database, connect
 from recsql.engines import is_url
 from recsql.engines.duckdb_files import DATA_SUFFIXES, is_database
 from recsql.errors import NeedsUpgradeError, RecsqlError
 from recsql.model import Model
+from recsql.models import ALGORITHMS
 
 Options = dict[str, Any]
 F = TypeVar("F", bound=Callable[..., Any])

@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from recsql import fitting, item_store
-from recsql.algorithms import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.cli import common
 from recsql.cli.manage import fit_model
 from recsql.cli.output import note, say
 from recsql.database import Database
 from recsql.errors import RecsqlError
-from recsql.relations import DUPLICATES
+from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.serving import fitting
+from recsql.state.relations import DUPLICATES
 
 
 def _scale(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
@@ -68,7 +68,7 @@ def load(files: tuple[str, ...], items: str | None, fit: bool, **options: Any) -
             )
         )
         if catalogue:
-            say(item_store.load_items(db.installation, catalogue, replace=replace))
+            say(store_items(db.installation, catalogue, replace=replace))
         if fit:
             _fit_defaults(db)
 

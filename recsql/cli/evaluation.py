@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from recsql.algorithms import DEFAULT_RANKER
 from recsql.cli import common, output
 from recsql.cli.common import Options
 from recsql.engines.base import Rows
+from recsql.models import DEFAULT_RANKER
 
 if TYPE_CHECKING:
     import pandas as pd

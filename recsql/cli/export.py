@@ -8,10 +8,10 @@ import click
 from recsql.cli import common
 from recsql.cli.data import column_options
 from recsql.cli.output import note
-from recsql.dialects import DIALECTS
 from recsql.errors import RecsqlError
 from recsql.export import dbt, script
 from recsql.export.options import TIME_UNITS
+from recsql.plans.dialects import DIALECTS
 
 
 @click.command()

@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from recsql import fitting
-from recsql.algorithms import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.cli import common
 from recsql.cli.output import note, say, show
 from recsql.engines import is_url
 from recsql.engines.duckdb import only_reads
 from recsql.errors import RecsqlError
 from recsql.model import Model
+from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.serving import fitting
 
 
 def fit_model(model: Model) -> None:

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from recsql.dialects import Dialect, split_name
 from recsql.errors import DatabaseError
+from recsql.plans.dialects import Dialect, split_name
 
 if TYPE_CHECKING:
     import pandas as pd

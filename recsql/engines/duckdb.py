@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
-from recsql.dialects import DUCKDB
 from recsql.engines.base import Engine, Function, Rows, unique
 from recsql.engines.interrupts import interruptibly
 from recsql.errors import DatabaseError, RecsqlError, RetryError
+from recsql.plans.dialects import DUCKDB
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,9 +13,9 @@ import psycopg
 import sqlalchemy
 from psycopg.types.string import TextLoader
 
-from recsql.dialects import POSTGRES
 from recsql.engines.base import Engine, Function, Rows, reported, unique
 from recsql.errors import RecsqlError
+from recsql.plans.dialects import POSTGRES
 
 if TYPE_CHECKING:
     import pandas as pd

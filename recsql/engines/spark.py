@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
 from pyspark.errors import PySparkException
 
-from recsql.catalog import Catalog
-from recsql.dialects import SPARK, split_name
 from recsql.engines.base import Engine, Rows, reported, unique
 from recsql.errors import DatabaseError, RecsqlError
+from recsql.plans.dialects import SPARK, split_name
+from recsql.state.catalog import Catalog
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from recsql import relations
-from recsql.algorithms import DEFAULT_PREDICTOR, DEFAULT_RANKER
-from recsql.blocks import open_job
 from recsql.checks import listed
 from recsql.errors import RecsqlError, advise
 from recsql.evaluation import page, samples
 from recsql.evaluation.protocol import Protocol, one_of
 from recsql.evaluation.splits import Fold, Splitter
 from recsql.evaluation.trials import HEADLINES, METRICS, RIVALS, Trial, keep
-from recsql.handles import PrivateHandle
+from recsql.jobs.blocks import open_job
 from recsql.model import Model
-from recsql.scoring import Scorer
+from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models.scoring import Scorer
+from recsql.serving.handles import PrivateHandle
+from recsql.state import relations
 
 if TYPE_CHECKING:
     from recsql.database import Database

@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime
 from typing import Any, Self
 
-from recsql.algorithms.declaration import Setting
 from recsql.checks import check_number, check_options
 from recsql.errors import RecsqlError
-from recsql.filters import check_n
+from recsql.models.declaration import Setting
+from recsql.models.filters import check_n
 
 SPLITS = ("random", "kfold", "time", "last")
 # The splits that read each option. Given with another one, it would be ignored in silence.

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from recsql import scoring
 from recsql.evaluation.splits import Fold
 from recsql.evaluation.trials import Trial
-from recsql.jobs import Job
-from recsql.plan import Plan, step
+from recsql.jobs.job import Job
+from recsql.models import scoring
+from recsql.plans.plan import Plan, step
 
 _SHOWN = 10
 _THEIR_HITS = step("select * from list_hits where user_id in (select user_id from sample_users)")

@@ -6,13 +6,15 @@ from itertools import pairwise
 
 import pyarrow as pa
 
-from recsql import batch, frames, reading, relations
-from recsql.catalog import Catalog
+from recsql import reading
 from recsql.errors import RecsqlError
 from recsql.evaluation.protocol import Protocol
-from recsql.jobs import Job
-from recsql.plan import Plan, Step, step
-from recsql.scoring import Scorer
+from recsql.jobs.job import Job
+from recsql.models.scoring import Scorer
+from recsql.plans.plan import Plan, Step, step
+from recsql.serving import batch, frames
+from recsql.state import relations
+from recsql.state.catalog import Catalog
 
 _DRAWS = 16**12
 _SUBSETS = {
@@ -69,7 +71,7 @@ class Splitter:
             return
         plan = plan.bind(split_events="random_split")
         if not protocol.repeats:
-            plan = plan.bind(occasions="pair_occasions")
+            plan = plan.bind(visits="pair_visits")
         ends = [0.0, protocol.test_size]
         if protocol.split == "kfold":
             ends = [fold / protocol.folds for fold in range(protocol.folds + 1)]

@@ -4,14 +4,15 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from recsql import bulk, fitting, scoring
 from recsql.errors import RecsqlError
 from recsql.evaluation.protocol import Protocol
 from recsql.evaluation.splits import Fold
-from recsql.filters import Filters
-from recsql.jobs import Job
-from recsql.plan import Node, Plan, Source, step
-from recsql.scoring import Scorer
+from recsql.jobs.job import Job
+from recsql.models import scoring
+from recsql.models.filters import Filters
+from recsql.models.scoring import Scorer
+from recsql.plans.plan import Node, Plan, Source, step
+from recsql.serving import bulk, fitting
 
 METRICS = {
     "rating": ("rmse", "mae", "fallback_share"),

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from recsql import named
-from recsql.algorithms.declaration import SUMS, Algorithm, Stage
-from recsql.blocks import open_job
 from recsql.checks import check_number, listed
 from recsql.errors import RecsqlError
 from recsql.evaluation.comparison import unfitted
 from recsql.evaluation.protocol import Protocol, one_of
 from recsql.evaluation.splits import Splitter
 from recsql.evaluation.trials import HEADLINES, Trial, keep
-from recsql.jobs import Job
+from recsql.jobs.blocks import open_job
+from recsql.jobs.job import Job
 from recsql.model import Model
-from recsql.plan import Source
-from recsql.scoring import Scorer
+from recsql.models.declaration import SUMS, Algorithm, Stage
+from recsql.models.scoring import Scorer
+from recsql.plans.plan import Source
+from recsql.state import names
 
 if TYPE_CHECKING:
     from recsql.database import Database
@@ -73,8 +73,8 @@ def tune(
     installation, start = db.installation, unfitted(db, model)
     algorithm, protocol = start.algorithm, Protocol.checked(**options)
     installation.require_writable()
-    name = named.check_name(f"{start.name}_tuned" if name is None else name)
-    named.require_free(installation.state().catalog, name, algorithm.name)
+    name = names.check_name(f"{start.name}_tuned" if name is None else name)
+    names.require_free(installation.state().catalog, name, algorithm.name)
     metric = HEADLINES[algorithm.task] if metric is None else one_of("metric", metric, GOALS)
     if metric in ERRORS and not start.rates:
         raise RecsqlError(f"{start.name} predicts no ratings, so it has no {metric}. Try ndcg.")

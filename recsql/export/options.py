@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from recsql.algorithms import ALGORITHMS, DEFAULT_RANKER
-from recsql.catalog import Catalog, ForeignTable, Origin
 from recsql.checks import check_number, check_options, checked_scale
-from recsql.dialects import DIALECTS, OWN_TYPE, Dialect
 from recsql.errors import RecsqlError
+from recsql.models import ALGORITHMS, DEFAULT_RANKER
+from recsql.plans.dialects import DIALECTS, OWN_TYPE, Dialect
+from recsql.state.catalog import Catalog, ForeignTable, Origin
 
 Choice = str | tuple[str, Mapping[str, Any]]
 """An algorithm's name, alone or with its settings."""

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from recsql import outputs
-from recsql.dialects import Dialect, split_name
 from recsql.errors import RecsqlError
 from recsql.export.options import Options
 from recsql.export.tables import RESULT, Table, comment, tables
-from recsql.installation import VERSION
+from recsql.plans.dialects import Dialect, split_name
+from recsql.state import list_tables
+from recsql.state.installation import VERSION
 
 PREFIX = "recsql__"
 _SIGNATURE = "Written by `recsql export --dbt`, which replaces this file."
@@ -94,7 +94,7 @@ def _properties(steps: Sequence[Table]) -> str:
         lines += [f"  - name: {_model_name(table.name)}"]
         lines += [f"    description: {_text(' '.join(table.about.split()))}"]
     lines.append("    columns:")
-    for column in outputs.COLUMNS:
+    for column in list_tables.COLUMNS:
         lines += [f"      - name: {column}", f"        description: {_text(_COLUMNS[column])}"]
         lines += [] if column in _NULLABLE else ["        data_tests: [not_null]"]
     return "\n".join(lines) + "\n"

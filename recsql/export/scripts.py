@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from recsql import outputs
-from recsql.dialects import Dialect, split_name
 from recsql.errors import RecsqlError
 from recsql.export.options import Options
 from recsql.export.tables import comment, spelled, tables
-from recsql.installation import VERSION
+from recsql.plans.dialects import Dialect, split_name
+from recsql.state import list_tables
+from recsql.state.installation import VERSION
 
 PREFIX = "recsql_tmp_"
 
@@ -109,7 +109,7 @@ def script(options: Options, dialect: Dialect, into: str) -> str:
         + wrapper.publish.format(
             into=dialect.quote(*schema, name),
             table=spell(steps[-1].name),
-            columns=", ".join(outputs.COLUMNS),
+            columns=", ".join(list_tables.COLUMNS),
             index=dialect.quote(f"recsql_by_user_{name}"),
             folder=dialect.literal(name.lower()),
         ),

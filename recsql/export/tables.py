@@ -6,16 +6,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from recsql import ids, outputs, relations, scoring, templates
-from recsql.catalog import Catalog
+from recsql import ids
 from recsql.checks import listed
-from recsql.dialects import Dialect, Raw
 from recsql.errors import RecsqlError
 from recsql.export.options import Options
-from recsql.filters import Filters, check_n
-from recsql.jobs import Job
-from recsql.plan import Plan, Source, Step, step
-from recsql.scoring import Scorer
+from recsql.jobs.job import Job
+from recsql.models import scoring
+from recsql.models.filters import Filters, check_n
+from recsql.models.scoring import Scorer
+from recsql.plans import templates
+from recsql.plans.dialects import Dialect, Raw
+from recsql.plans.plan import Plan, Source, Step, step
+from recsql.state import list_tables, relations
+from recsql.state.catalog import Catalog
 
 RESULT = "recommendations"
 _INDENT = "    "
@@ -204,7 +207,7 @@ def _output(scorer: Scorer, plan: Plan) -> str:
         "model": dialect.cast(scorer.name, "varchar"),
         "generated_at": _NOW.get(dialect.name, "current_timestamp()"),
     }
-    columns = ",\n".join(f"    {values[column]} as {column}" for column in outputs.COLUMNS)
+    columns = ",\n".join(f"    {values[column]} as {column}" for column in list_tables.COLUMNS)
     return (
         f"select\n{columns}\nfrom {plan.reference('lists')} as lists\n"
         f"left join {plan.reference('items')} as items on lists.item_id = items.item_id"

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from recsql import definitions, relations
-from recsql.algorithms.text import token_steps
-from recsql.catalog import Catalog, TextModel
-from recsql.dialects import Dialect, Raw
 from recsql.engines.base import Function
 from recsql.errors import RecsqlError
-from recsql.installation import Installation
-from recsql.jobs import Job
-from recsql.plan import Plan, Source, step
+from recsql.jobs.job import Job
+from recsql.models.text import token_steps
+from recsql.plans.dialects import Dialect, Raw
+from recsql.plans.plan import Plan, Source, step
+from recsql.state import definitions, relations
+from recsql.state.catalog import Catalog, TextModel
+from recsql.state.installation import Installation
 from recsql.text import labelled
 
 if TYPE_CHECKING:

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from recsql.algorithms.text import joined_text
 from recsql.engines.duckdb_files import DATA_SUFFIXES
 from recsql.errors import RecsqlError
-from recsql.jobs import Job
-from recsql.plan import Source
+from recsql.jobs.job import Job
+from recsql.models.text import joined_text
+from recsql.plans.plan import Source
 
 _USUAL = {
     "text": ("text", "message", "body", "review", "comment", "content"),

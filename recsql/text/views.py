@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from recsql import definitions
-from recsql.algorithms.text import joined_text
-from recsql.catalog import Catalog, ForeignTable, TextModel
 from recsql.checks import listed
 from recsql.errors import RecsqlError
-from recsql.installation import Installation
-from recsql.jobs import Job
-from recsql.plan import Plan, Source
+from recsql.jobs.job import Job
+from recsql.models.text import joined_text
+from recsql.plans.plan import Plan, Source
+from recsql.state import definitions
+from recsql.state.catalog import Catalog, ForeignTable, TextModel
+from recsql.state.installation import Installation
 from recsql.text.classifier import store_tables, text_plan
 
 _VIEWS = {"tokens": "term_counts", "terms": "vocabulary", "tfidf": "tfidf"}

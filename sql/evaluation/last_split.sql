@@ -1,22 +1,22 @@
--- One row per event, held out when it is among its user's last occasions and the
+-- One row per event, held out when it is among its user's last visits and the
 -- user has others. Baskets with equal times, or none, go by their numbers; other
 -- ties fall by a hash.
-with visits as (
+with dated as (
     select
         user_id,
-        occasion,
+        visit,
         max(rated_at) as rated_at,
         max(length(basket_id)) as n_digits,
         max(bytewise(basket_id)) as basket_id,
-        md5(:salt || cast(user_id as varchar) || ':' || occasion) as draw
-    from occasions
-    group by user_id, occasion
+        md5(:salt || cast(user_id as varchar) || ':' || visit) as draw
+    from visits
+    group by user_id, visit
 ),
 
 numbered as (
     select
         user_id,
-        occasion,
+        visit,
         row_number() over (
             partition by user_id
             order by
@@ -26,12 +26,12 @@ numbered as (
                 bytewise(draw)
         ) as place,
         count(*) over (partition by user_id) as n_visits
-    from visits
+    from dated
 )
 
 select
-    occasions.*,
+    visits.*,
     numbered.place <= :last and numbered.n_visits > :last as held_out
-from occasions
+from visits
 inner join numbered
-    on occasions.user_id = numbered.user_id and occasions.occasion = numbered.occasion
+    on visits.user_id = numbered.user_id and visits.visit = numbered.visit

@@ -1,10 +1,10 @@
--- One row per event, held out when its occasion's hash lies between two bounds.
+-- One row per event, held out when its visit's hash lies between two bounds.
 -- The folds of a cross-validation are adjacent ranges.
 with drawn as (
     select
-        occasions.*,
-        md5(:salt || cast(occasions.user_id as varchar) || ':' || occasions.occasion) as draw
-    from occasions
+        visits.*,
+        md5(:salt || cast(visits.user_id as varchar) || ':' || visits.visit) as draw
+    from visits
 )
 
 select

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import recsql
-from recsql import fitting
 from recsql.cli.demo import SAMPLE
+from recsql.serving import fitting
 from tests.support import SLOPE_ONE, assert_same, run_cli
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from recsql.cutting import Cutter
+from recsql.jobs.cutting import Cutter
 
 
 def cutter(rows_per_code, memory):

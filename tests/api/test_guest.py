@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy
 
 import recsql
-from recsql.algorithms import ALGORITHMS
+from recsql.models import ALGORITHMS
 from tests.support import SLOPE_ONE, assert_same, program, random_ratings
 
 RATINGS = random_ratings(2)

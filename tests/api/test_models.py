@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 import recsql
-from recsql import codes, cutting, handles
 from recsql.engines.duckdb import DuckDB
+from recsql.jobs import codes, cutting
+from recsql.serving import handles
 from tests.support import SLOPE_ONE, assert_same, random_ratings, table_contents
 
 MANY = random_ratings(1, users=90, items=12)

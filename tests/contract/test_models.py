@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import recsql
-from recsql.algorithms import ALGORITHMS
+from recsql.models import ALGORITHMS
 from tests.support import assert_same, random_ratings, text_id
 
 RATINGS = random_ratings(7, users=18, items=16, density=0.4, text=True)

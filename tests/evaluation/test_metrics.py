@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics
 
 import recsql
-from recsql.algorithms import ALGORITHMS
+from recsql.models import ALGORITHMS
 from tests.support import ml_100k, split_80_20
 
 

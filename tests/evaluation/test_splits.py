@@ -3,10 +3,10 @@ import pytest
 
 import recsql
 from recsql import RecsqlError
-from recsql.blocks import open_job
 from recsql.evaluation.comparison import unfitted
 from recsql.evaluation.protocol import Protocol
 from recsql.evaluation.splits import Splitter
+from recsql.jobs.blocks import open_job
 from tests.support import assert_same, with_text_ids
 
 

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import recsql
-from recsql import lifecycle, migrate, templates
+from recsql.data import install
+from recsql.plans import templates
+from recsql.state import migrate
 from tests.support import SLOPE_ONE, assert_same, random_ratings, run_cli, table_contents
 
 MODELS = ("slope_one", "item_knn", "rp3beta", "residual_knn")
@@ -126,7 +128,7 @@ def next_release(tmp_path, monkeypatch):
             f"def upgrade():\n    op.execute({statement!r})\n"
         )
         monkeypatch.setattr(migrate, "resource", lambda name: folder)
-        monkeypatch.setattr(lifecycle, "VERSION", "99.0.0")
+        monkeypatch.setattr(install, "VERSION", "99.0.0")
         forget_cached()
 
     def forget_cached():

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import recsql
-from recsql.dialects import DUCKDB, POSTGRES, SPARK
+from recsql.plans.dialects import DUCKDB, POSTGRES, SPARK
 from tests.support import assert_same, program, random_ratings, text_id
 
 ON_SPARK = pytest.mark.xdist_group("spark")

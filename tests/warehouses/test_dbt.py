@@ -6,8 +6,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from recsql import RecsqlError
-from recsql.algorithms import DEFAULT_RANKER
 from recsql.export import dbt
+from recsql.models import DEFAULT_RANKER
 from tests.support import program, text_id
 from tests.warehouses.places import ENGINES, assert_lists, reference, run, shop
 

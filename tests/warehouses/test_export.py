@@ -4,9 +4,9 @@ import pytest
 import sqlglot
 from click.testing import CliRunner
 
-from recsql.algorithms import ALGORITHMS
 from recsql.cli import cli
 from recsql.export import script
+from recsql.models import ALGORITHMS
 
 MODELS = [
     *(name for name in ALGORITHMS if name != "ease"),

@@ -3,7 +3,7 @@
 import pytest
 
 import recsql
-from recsql.algorithms import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
 from tests.warehouses.places import ENGINES, assert_lists, reference
 
 pytestmark = [

@@ -5,8 +5,8 @@ import uuid
 import pandas as pd
 import pytest
 
-from recsql import outputs
-from recsql.algorithms import ALGORITHMS, DEFAULT_RANKER
+from recsql.models import ALGORITHMS, DEFAULT_RANKER
+from recsql.state import list_tables
 from tests.support import text_id
 from tests.warehouses.places import ENGINES, ScriptError, assert_lists, reference, shop
 
@@ -24,7 +24,7 @@ def test_ml_100k_twice(place, movies, ids):
     place.run(script)
     second = lists(place)
     assert_lists(second, expected)
-    assert tuple(second.columns) == outputs.COLUMNS
+    assert tuple(second.columns) == list_tables.COLUMNS
     assert second["generated_at"].min() > first["generated_at"].max()
     assert place.tables() == {"reviews", "recommendations"}
 

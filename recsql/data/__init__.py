@@ -1,0 +1,1 @@
+"""Bring ratings and items in, change them, and install recsql."""

@@ -1,0 +1,123 @@
+"""Store titles and other attributes of items."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from recsql import ids
+from recsql.data import id_types, loading
+from recsql.data.reports import ItemsReport
+from recsql.errors import RecsqlError
+from recsql.jobs.job import Job
+from recsql.state import definitions, relations
+from recsql.state.catalog import Catalog
+from recsql.state.installation import Installation
+
+if TYPE_CHECKING:
+    from recsql.reading import Items
+
+_NUMBERS = {"bigint": 0, "int8": 0, "double": 1, "float8": 1}
+
+
+def is_text(kind: str) -> bool:
+    return kind.startswith(("varchar", "text", "string", "char", "bpchar"))
+
+
+def load_items(installation: Installation, read: "Items", *, replace: bool) -> ItemsReport:
+    """Rows with a known id get the file's columns and keep their others."""
+    import pyarrow as pa
+
+    engine, quote = installation.engine, installation.engine.dialect.quote
+    table = engine.name(["items"])
+    with engine.exclusive(), Job(engine, installation.progress) as job:
+        staged = job.stage(read.rows).sql
+        with installation.change() as catalog:
+            if catalog.objects.get("items") != "table":
+                raise RecsqlError(
+                    "This schema was set up to read its items from a table of yours. Name that "
+                    "table in use(items=...), or uninstall and start again."
+                )
+            integers = pa.types.is_integer(read.rows["item_id"].type)
+            if not integers:
+                _accept_text_ids(installation, catalog)
+            installation.release(catalog, definitions.input_view(catalog, "items"))
+            old = engine.columns(table)
+            names = _align_columns(installation, staged, replace)
+            if "title" not in read.columns:
+                del names["title"]
+            kind = engine.dialect.type(ids.SQL_TYPES[catalog.ids["item_id"]])
+            before = engine.value(f"select count(*) from {table}")
+            columns = [quote(name) for name in names.values()]
+            selected = [f"cast(item_id as {kind})" if n == "item_id" else quote(n) for n in names]
+            updates = ", ".join(f"{column} = excluded.{column}" for column in columns[1:])
+            engine.run(
+                f"insert into {table} ({', '.join(columns)}) select {', '.join(selected)} from "
+                f"{staged} as t on conflict (item_id) "
+                + (f"do update set {updates}" if updates else "do nothing")
+            )
+            engine.analyze(table)
+            added = engine.value(f"select count(*) from {table}") - before
+            after = engine.columns(table)
+            _check_text_models(catalog, after)
+            retyped = [
+                n for n, kind in old.items() if not is_text(kind) and is_text(after.get(n, ""))
+            ]
+            catalog.text_columns = text_columns(after)
+            if replace and integers:
+                id_types.narrow(installation, catalog, ["item_id"])
+            definitions.define_views(installation, catalog)
+            for name in relations.models_of(catalog, "text_knn"):
+                definitions.define_functions(installation, catalog, name)
+            unlisted = loading.unlisted(
+                installation, f"({installation.data(catalog).render('ratings')})"
+            )
+    return ItemsReport(added, len(read.rows) - added, read.skipped, read.columns, unlisted, retyped)
+
+
+def text_columns(columns: dict[str, str]) -> list[str]:
+    return [name for name, kind in columns.items() if is_text(kind) and name != "item_id"]
+
+
+def _check_text_models(catalog: Catalog, columns: Iterable[str]) -> None:
+    present = {column.lower() for column in columns}
+    for name in relations.models_of(catalog, "text_knn"):
+        for column in relations.declared(catalog, name)[1].get("columns") or ():
+            if column.lower() not in present:
+                raise RecsqlError(f"The model {name} reads {column}. Keep it, or drop that model.")
+
+
+def _accept_text_ids(installation: Installation, catalog: Catalog) -> None:
+    if catalog.ids["item_id"] != "integer":
+        return
+    if catalog.origin:
+        raise RecsqlError("These items have text ids, and the ratings table has integer ones.")
+    id_types.widen(installation, catalog, ["item_id"])
+
+
+def _align_columns(installation: Installation, staged: str, replace: bool) -> dict[str, str]:
+    """Give `items` the loaded columns, in types that hold old and new values. Returns the
+    stored name of each loaded column."""
+    engine, quote = installation.engine, installation.engine.dialect.quote
+    table = engine.name(["items"])
+    if replace:
+        for name in engine.columns(table).keys() - {"item_id", "title"}:
+            engine.run(f"alter table {table} drop column {quote(name)}")
+    stored = {name.lower(): (name, kind) for name, kind in engine.columns(table).items()}
+    names = {}
+    for name, kind in engine.columns(staged).items():
+        if name.lower() not in stored:
+            names[name] = engine.fold(name)
+            engine.run(f"alter table {table} add column {quote(names[name])} {kind}")
+            continue
+        names[name], old = stored[name.lower()]
+        if name == "item_id" or old == kind or is_text(old):
+            continue
+        if old in _NUMBERS and kind in _NUMBERS:
+            if _NUMBERS[kind] > _NUMBERS[old]:
+                engine.retype(table, names[name], "double")
+        elif engine.value(f"select count({quote(name)}) from {staged}"):
+            engine.retype(table, names[name], "varchar")
+        else:
+            del names[name]
+    if replace:
+        engine.run(f"delete from {table}")
+    return names

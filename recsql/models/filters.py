@@ -1,0 +1,103 @@
+"""What may appear in a list."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from recsql import ids
+from recsql.checks import check_number, listed
+from recsql.engines.base import Engine
+from recsql.errors import RecsqlError
+from recsql.models.declaration import Nodes
+from recsql.plans.dialects import Dialect
+from recsql.plans.plan import Plan, Source, step
+
+MAX_N = 1_000_000
+
+
+def check_n(n: object) -> int:
+    return int(check_number("n", n, int, 1, MAX_N))
+
+
+@dataclass
+class Filters:
+    """`rank`'s options, checked and in one shape each."""
+
+    where: str | None = None
+    candidates: Any = None
+    exclude: Any = None
+    min_ratings: int | None = None
+    include_rated: bool | None = None
+    max_per: Any = None
+
+    def __post_init__(self) -> None:
+        self.candidates = None if self.candidates is None else listed(self.candidates)
+        self.exclude = None if self.exclude is None else listed(self.exclude)
+        if self.min_ratings is not None:
+            self.min_ratings = check_number("min_ratings", self.min_ratings, int, 0, 2**31)
+        if self.max_per is not None:
+            pair = listed(self.max_per)
+            if len(pair) != 2 or not isinstance(pair[0], str):
+                raise RecsqlError('max_per is a column of items and a number: ("category", 2).')
+            self.max_per = pair[0], check_number("max_per", pair[1], int, 1, MAX_N)
+
+    def on(self, engine: Engine, plan: Plan) -> "Filters":
+        """The same filters, with max_per's column spelled as `items` spells it."""
+        if not self.max_per:
+            return self
+        wanted, columns = self.max_per[0], list(engine.columns(plan.reference("items")))
+        found = [column for column in columns if column.lower() == wanted.lower()]
+        if not found:
+            raise RecsqlError(f"max_per: items has no column {wanted} ({', '.join(columns)}).")
+        return replace(self, max_per=(wanted if wanted in found else found[0], self.max_per[1]))
+
+    def allowed(self, plan: Plan, kind: ids.Kind) -> Nodes:
+        """Steps that bind `allowed` to the items that pass; none when every item does."""
+        items = plan.reference("items")
+
+        def given(values: tuple[Any, ...]) -> Source:
+            found = {ids.convert(value, kind) for value in values} - {None}
+            rows = [(item,) for item in sorted(found, key=str)]
+            return Source(plan.dialect.values({"item_id": ids.SQL_TYPES[kind]}, rows))
+
+        tests: Nodes = {}
+        if self.where is not None:
+            _check_expression(str(self.where), plan.dialect)
+            select = f"select item_id from {items} as items where (\n{self.where}\n)"
+            tests["matching"] = Source(f"({select})")
+        if self.candidates is not None:
+            tests["offered"] = given(self.candidates)
+        if self.min_ratings:
+            tests["established"] = "established_items"
+        if self.exclude:
+            tests["excluded"] = given(self.exclude)
+        if not tests:
+            return {}
+        steps: Nodes = {"described_items": Source(f"(select item_id from {items} as items)")}
+        passed = "catalogue"
+        for name in tests:
+            file = "other_items" if name == "excluded" else "only_items"
+            steps[f"after_{name}"] = step(file, unfiltered=passed, chosen=name)
+            passed = f"after_{name}"
+        return tests | steps | {"allowed": passed}
+
+    def groups(self, plan: Plan) -> Source:
+        column, items = plan.dialect.quote(self.max_per[0]), plan.reference("items")
+        return Source(f"(select item_id, items.{column} as item_group from {items} as items)")
+
+
+@lru_cache
+def _check_expression(where: str, dialect: Dialect) -> None:
+    import sqlglot
+
+    try:
+        parsed = sqlglot.parse(where, read=dialect.name)
+        semicolons = [t for t in sqlglot.tokenize(where, read=dialect.name) if t.text == ";"]
+    except sqlglot.errors.SqlglotError:
+        parsed, semicolons = [], []
+    ends = any(token.token_type is sqlglot.TokenType.SEMICOLON for token in semicolons)
+    if ends or len(parsed) != 1 or not isinstance(parsed[0], sqlglot.exp.Condition):
+        raise RecsqlError(
+            f"where must be one SQL expression over the items' columns, such as "
+            f"\"genre = 'Comedy'\", not {where!r}."
+        )

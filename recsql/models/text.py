@@ -1,0 +1,110 @@
+"""Tokens and TF-IDF, and the algorithm that compares items by their text."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from recsql.errors import RecsqlError
+from recsql.models import shared
+from recsql.models.declaration import (
+    PAIRWISE,
+    Algorithm,
+    Data,
+    Nodes,
+    Recipe,
+    Setting,
+    Settings,
+    Stage,
+)
+from recsql.plans.dialects import Dialect, Raw
+from recsql.plans.plan import Computed, Plan, Source, Step, step
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from recsql.jobs.job import Job
+
+TOKEN_SETTINGS = {
+    "min_df": Setting(int, 1, "Documents that a term needs.", lowest=1, search=(1, 2, 5)),
+    "stem": Setting(str, None, "A stemmer: porter, or a language. Needs fit."),
+    "ngrams": Setting(int, None, "Use runs of this many characters.", lowest=1, highest=10),
+}
+
+
+def token_settings(**given: Any) -> dict[str, Any]:
+    return {name: TOKEN_SETTINGS[name].check(name, value) for name, value in given.items()}
+
+
+def _stems(job: "Job", plan: Plan) -> "pa.Table":
+    import pyarrow as pa
+    import snowballstemmer
+
+    words = [word for (word,) in job.engine.run(plan.render("words", "distinct word")).rows]
+    stems = snowballstemmer.stemmer(plan.values["stem"]).stemWords(words)
+    return pa.table({"word": pa.array(words, pa.string()), "stem": pa.array(stems, pa.string())})
+
+
+def token_steps(settings: Settings) -> Nodes:
+    """Bind `tokens` for the text in `documents`."""
+    if settings["stem"] is None:
+        ngrams = settings["ngrams"]
+        words = Step("words", values={"min_length": 1 if ngrams else 2})
+        return {"words": words, "tokens": "ngram_tokens" if ngrams else "word_tokens"}
+    import snowballstemmer
+
+    if settings["ngrams"]:
+        raise RecsqlError("stem works on words and ngrams on characters. Choose one.")
+    if settings["stem"] not in (languages := snowballstemmer.algorithms()):
+        raise RecsqlError(f"stem must be one of {', '.join(languages)}, not {settings['stem']!r}.")
+    return token_steps({"stem": None, "ngrams": None}) | {
+        "stems": Computed(("words",), _stems),
+        "tokens": "stem_tokens",
+    }
+
+
+def joined_text(dialect: Dialect, columns: Sequence[str]) -> str:
+    """An expression for the text in some columns, with spaces between."""
+    texts = [f"coalesce({dialect.cast(Raw(dialect.quote(c)), 'varchar')}, '')" for c in columns]
+    return " || ' ' || ".join(texts)
+
+
+def _text_knn(settings: Settings, data: Data) -> Recipe:
+    stored = {column.lower(): column for column in data.text_columns}
+    columns = [stored.get(c.lower(), c) for c in settings["columns"] or data.text_columns]
+    text = joined_text(data.dialect, columns)
+    steps = shared.own_strengths(settings) | token_steps(settings)
+    steps |= {
+        "documents": Source(f"(select item_id as id, {text} as text from {data.items} as items)"),
+        "vectors": "term_vectors",
+        "right_vectors": "leading_vectors",
+        "sums": "product_sums",
+        "similarities": "products",
+        "whole_sums": step("product_sums", pairs="proposed_pairs"),
+        "neighbours": step("products", sums="whole_sums"),
+        "weights": "neighbours",
+    }
+    return Recipe(
+        steps,
+        (Stage("neighbours", PAIRWISE),),
+        for_pairs=shared.FOCUSED_PAIRS,
+        watch=step("select row_hash(id, text) as hashed from documents"),
+        without_ratings=True,
+    )
+
+
+ALGORITHMS = (
+    Algorithm(
+        "text_knn",
+        "Items whose text is like that of the user's items, rated or not.",
+        "ranking",
+        _text_knn,
+        {
+            "columns": Setting(list, None, "Columns of items to read; by default all text ones."),
+            "k": shared.neighbours(50, "Neighbours kept per item.", (20, 50, 100, 200)),
+            **TOKEN_SETTINGS,
+            "max_pairs": Setting(
+                int, 100_000_000, "Bounds the search for neighbours.", lowest=1, highest=10**12
+            ),
+            "half_life": shared.HALF_LIFE,
+        },
+    ),
+)

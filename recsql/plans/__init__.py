@@ -1,0 +1,1 @@
+"""Read sql/, bind its names, and render a SELECT for a dialect."""

@@ -1,0 +1,1 @@
+"""Fit models, and answer for one user or many."""

@@ -1,0 +1,50 @@
+"""DataFrames in and out, with the same column types on every engine."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from recsql import ids
+from recsql.engines.base import Rows
+from recsql.models.scoring import Scorer, column_types
+
+_STRING = pd.StringDtype(na_value=np.nan)
+_ARROW_TYPES = {"bigint": pa.int64(), "double": pa.float64()}
+
+
+def from_rows(result: Rows, scorer: Scorer) -> pd.DataFrame:
+    types = column_types(scorer)
+    columns: dict[str, Any] = {}
+    for position, name in enumerate(result.columns):
+        cells = [row[position] for row in result.rows]
+        if types[name] == "double":
+            columns[name] = np.array(cells, float)
+        elif types[name] == "bigint":
+            columns[name] = pd.array(cells, "Int64") if name == "other_id" else np.array(cells, int)
+        else:
+            columns[name] = pd.array([None if c is None else str(c) for c in cells], _STRING)
+    return pd.DataFrame(columns, copy=False)
+
+
+def from_arrow(table: pa.Table, scorer: Scorer) -> pd.DataFrame:
+    types = column_types(scorer)
+    schema = pa.schema([(n, _ARROW_TYPES.get(types[n], pa.string())) for n in table.column_names])
+    frame: pd.DataFrame = table.cast(schema).to_pandas()
+    return frame
+
+
+def id_column(values: Any, kind: ids.Kind) -> tuple[pa.Array, dict[ids.Id, Any]]:
+    """Ids of the stored kind. A value that names no such id gets a stand-in, which the returned
+    mapping leads back from. A missing value stays null."""
+    codes, distinct = pd.factorize(pd.Series(values))
+    converted, strangers = [], {}
+    for number, value in enumerate(distinct.tolist()):
+        found = ids.convert(value, kind)
+        if found is None:
+            found = ids.stranger(kind, number)
+            strangers[found] = value
+        converted.append(found)
+    array = pa.array(converted, pa.int64() if kind == "integer" else pa.string())
+    return array.take(pa.array(codes, mask=codes < 0)), strangers

@@ -1,0 +1,76 @@
+"""What is stored, and how stale each fit is."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from recsql.engines.base import Rows
+from recsql.jobs.job import Job
+from recsql.serving import fitting
+from recsql.state import relations
+from recsql.state.installation import Installation, State
+
+COLUMNS = ["model", "algorithm", "settings", "fitted_at", "stale", "changed_users"]
+
+
+@dataclass(frozen=True, repr=False)
+class Status:
+    """`models` has a dict per stored model. `changed_users` counts users whose rows differ from
+    what its last fit saw; it and `stale` are None for a model that answers live."""
+
+    source: str
+    ratings: int
+    interactions: int
+    users: int
+    items: int
+    described_items: int
+    models: list[dict[str, Any]]
+
+    def summary(self) -> str:
+        return (
+            f"{self.ratings:,} ratings and {self.interactions:,} interactions in {self.source}; "
+            f"{self.users:,} users, {self.items:,} items, {self.described_items:,} described."
+        )
+
+    def rows(self) -> Rows:
+        def shown(name: str, value: Any) -> Any:
+            return " ".join(f"{k}={v}" for k, v in value.items()) if name == "settings" else value
+
+        return Rows(
+            COLUMNS, [tuple(shown(*cell) for cell in model.items()) for model in self.models]
+        )
+
+    def __repr__(self) -> str:
+        def state(model: dict[str, Any]) -> str:
+            if not model["fitted_at"]:
+                return "not fitted"
+            stale = (
+                f"stale, {model['changed_users']:,} users changed" if model["stale"] else "current"
+            )
+            return f"fitted {model['fitted_at']}, {stale}"
+
+        return "\n".join([self.summary(), *(f"{m['model']}: {state(m)}" for m in self.models)])
+
+
+def status(installation: Installation) -> Status:
+    engine, state = installation.engine, installation.state()
+    counts = (
+        "count(rating), count(*) - count(rating), count(distinct user_id), count(distinct item_id)"
+    )
+    origin = state.catalog.origin
+    source = ".".join(filter(None, origin.ratings.name if origin else [engine.schema, "ratings"]))
+    with Job(engine, installation.progress) as job:
+        models = [_model(job, installation, state, n) for n in relations.model_names(state.catalog)]
+        totals = engine.run(state.data.render("ratings", counts)).rows[0]
+        described = engine.value(state.data.render("items", "count(*)"))
+    return Status(source, totals[0], totals[1], totals[2], totals[3], described, models)
+
+
+def _model(job: Job, installation: Installation, state: State, name: str) -> dict[str, Any]:
+    values: list[Any] = [name, *relations.declared(state.catalog, name), None, None, None]
+    if fit := state.catalog.fits.get(name):
+        scorer = installation.scorer(state, name)
+        plan = fitting.against_fit(job.materialize(scorer.live, "fingerprints"), scorer)
+        changed = job.engine.value(plan.render("changed_users", "count(*)"))
+        moved = (fit.digest, fit.watched) != (scorer.digest, fitting.watched(job.engine, scorer))
+        values[3:] = fit.fitted_at, bool(changed or moved or fit.rebuild), changed
+    return dict(zip(COLUMNS, values, strict=True))

@@ -1,0 +1,1 @@
+"""What recsql keeps in a database: its catalog, views, functions and tables of lists."""

@@ -1,0 +1,151 @@
+"""The views and functions that recsql stores. All are made from sql/ and can be made again."""
+
+from collections.abc import Iterator, Sequence
+
+from recsql.engines.base import Engine, Function
+from recsql.errors import RecsqlError
+from recsql.models import scoring
+from recsql.models.filters import Filters
+from recsql.models.scoring import Scorer
+from recsql.plans.dialects import Raw
+from recsql.plans.plan import Plan, Source, Step, step
+from recsql.state import relations
+from recsql.state.catalog import Catalog
+from recsql.state.installation import Installation
+
+VIEWS = {
+    "user_means": "slope_one",
+    "item_means": "slope_one",
+    "item_deviations": "slope_one",
+    "item_similarities": "item_knn",
+    "user_similarities": "user_knn",
+}
+"""Each view, and the algorithm whose default steps it shows."""
+VERBS = ("predict", "rank", "scores", "similar", "explain")
+_INPUTS = ("ratings", "events", "items")
+
+
+def input_view(catalog: Catalog, name: str) -> str:
+    """Functions read through views with a name that no other installation has."""
+    return f"recsql_{name}_{catalog.suffix}"
+
+
+def define_views(installation: Installation, catalog: Catalog) -> None:
+    engine = installation.engine
+    if catalog.origin and not engine.can_store_view_of(catalog.origin.ratings.name):
+        return
+    if not catalog.origin and not engine.transactional:
+        return
+    data = relations.data_plan(catalog, engine.dialect, engine.name_in_view)
+    views = {}
+    if catalog.origin:
+        views["ratings"] = data.render("ratings")
+        if catalog.origin.items and engine.can_store_view_of(catalog.origin.items.name):
+            views["items"] = data.render("items")
+    if engine.transactional:
+        views |= {input_view(catalog, name): data.render(name) for name in _INPUTS}
+    for name, algorithm in VIEWS.items():
+        plan = relations.scorer(catalog, data, algorithm, algorithm, {}).live
+        views[name] = plan.bind(history="ratings").render(name)
+    store_views(installation, catalog, views)
+
+
+def store_views(installation: Installation, catalog: Catalog, views: dict[str, str]) -> None:
+    installation.claim(catalog, dict.fromkeys(views, "view"))
+    for name, select in views.items():
+        engine = installation.engine
+        engine.run(f"create or replace view {engine.name([name])} as {select}")
+
+
+def arguments(engine: Engine, catalog: Catalog, names: Sequence[str]) -> Step:
+    """A function's arguments, read once: DuckDB pastes them in wherever they are named."""
+    values = {n: Raw(engine.parameter(i, n)) for i, n in enumerate(names, 1)}
+    select = "select " + ", ".join(f":{name} as recsql_{name}" for name in names)
+    if guard := engine.copy_guard(marker(catalog)):
+        select, values["guard"] = f"{select} where :guard", Raw(guard)
+    return Step(select, values=values)
+
+
+def marker(catalog: Catalog) -> str:
+    return f"recsql_{catalog.suffix}"
+
+
+def _functions(engine: Engine, catalog: Catalog, scorer: Scorer) -> Iterator[Function]:
+    user, item = (f"{catalog.ids[f'{n}_id']}_id(recsql_{n}) as {n}_id" for n in ("user", "item"))
+    types = scoring.column_types(scorer)
+    uuids = frozenset(name[:4] for name, kind in catalog.ids.items() if kind == "uuid")
+
+    def function(
+        verb: str, parameters: Sequence[str], plan: Plan, target: str, names: Sequence[str]
+    ) -> Function:
+        columns = {name: types[name] for name in names}
+        casts = ", ".join(f"{plan.dialect.cast(Raw(c), t)} as {c}" for c, t in columns.items())
+        order = "result.rank" if verb in ("rank", "similar", "explain") else ""
+        body = plan.bind(arguments=arguments(engine, catalog, parameters)).render(
+            target, casts, order
+        )
+        return Function(f"{scorer.name}_{verb}", parameters, columns, body, uuids)
+
+    n = Raw("(select recsql_n from _arguments)")
+    pair = scorer.predictions().bind(
+        scoring.FEW_PAIRS, asked=step(f"select {user}, {item} from arguments")
+    )
+    yield function("predict", ("user", "item"), pair, "predictions", scoring.PREDICTION)
+    yield function("explain", ("user", "item"), pair, "explanation", scoring.EXPLANATION)
+    lists = scorer.lists(n, Filters(), few=True).bind(request=step(f"select {user} from arguments"))
+    lists = scorer.halved(lists)
+    yield function("rank", ("user", "n"), lists, "lists", scoring.LIST)
+    everything = lists.set(depth=scoring.EVERY_ITEM)
+    yield function("scores", ("user",), everything, "all_scores", scoring.PREDICTION)
+    if scorer.has_similar:
+        similar = scorer.similar(n).bind(asked=step(f"select {item} from arguments"))
+        yield function("similar", ("item", "n"), similar, "similar_items", scoring.SIMILAR)
+
+
+def define_functions(installation: Installation, catalog: Catalog, name: str) -> None:
+    """A model that cannot answer yet, such as an unfitted `ease`, has no functions."""
+    engine = installation.engine
+    if not engine.transactional:
+        return
+    inputs = {n: Source(engine.stored_name([input_view(catalog, n)])) for n in _INPUTS}
+    data = installation.data(catalog).bind(inputs)
+    fit = catalog.fits.get(name)
+    tables = {s: engine.stored_name([t]) for s, t in fit.tables.items()} if fit else {}
+    try:
+        scorer = relations.scorer(catalog, data, name, *relations.declared(catalog, name), tables)
+        functions = [] if scorer.needs_fit else list(_functions(engine, catalog, scorer))
+    except RecsqlError:
+        functions = []
+    names = {function.name: "function" for function in functions}
+    for unused in {f"{name}_{verb}" for verb in VERBS} - names.keys():
+        installation.release(catalog, unused)
+    installation.claim(catalog, names)
+    for function in functions:
+        engine.create_function(function)
+
+
+def define(installation: Installation, catalog: Catalog) -> None:
+    define_views(installation, catalog)
+    for name in relations.model_names(catalog):
+        define_functions(installation, catalog, name)
+
+
+def undefine(installation: Installation, catalog: Catalog) -> None:
+    """Drop what `define` made, as is needed before an id changes its type."""
+    functions = [f"{model}_{verb}" for model in relations.model_names(catalog) for verb in VERBS]
+    for name in (*functions, *VIEWS, *(input_view(catalog, name) for name in _INPUTS), *_INPUTS):
+        if catalog.objects.get(name) != "table":
+            installation.release(catalog, name)
+
+
+def drop_fits(installation: Installation, catalog: Catalog, *names: str) -> None:
+    """The models' functions must be defined again afterwards."""
+    for name in names:
+        if fit := catalog.fits.pop(name, None):
+            for table in fit.tables.values():
+                installation.release(catalog, table)
+
+
+def drop_all_fits(installation: Installation, catalog: Catalog) -> None:
+    drop_fits(installation, catalog, *catalog.fits)
+    catalog.epoch += 1
