@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 FORMATS = ("table", "csv", "json")
 # Terminal controls, and the marks that reverse the direction of a line. Tabs and newlines pass.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)\s*[-=+@]|\t")
+# Ids such as -x9 and @ann stay exact: without brackets or a bar, text can call nothing.
+_FORMULA = re.compile(r"(?![-\w.@+]+\Z)\s*[-=+@]|\t")
 
 
 def harmless(text: str) -> str:

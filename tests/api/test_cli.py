@@ -135,7 +135,7 @@ def test_load_fits_the_defaults_only_where_they_would_be_slow(tmp_path, monkeypa
 
 @pytest.mark.parametrize(
     "text",
-    ["=cmd()", "@x", "-1+2", "\x1b[31mred", "[bold]x", "'); drop table ratings; --", ":n \\ %s"],
+    ["=cmd()", "@x()", "-1*2", "\x1b[31mred", "[bold]x", "'); drop table ratings; --", ":n \\ %s"],
 )
 def test_text_stays_text(store, target, text):
     store.load(pd.DataFrame({"user": [text, "b", "b"], "item": ["x", "x", text], "rating": 4}))
@@ -150,6 +150,14 @@ def test_text_stays_text(store, target, text):
     shown = text.replace("\x1b", "\\x1b")
     assert shown in table
     assert pd.read_csv(io.StringIO(written))["title"][0] == "'" * (text[0] in "=@-") + shown
+
+
+def test_csv_keeps_plain_ids_and_escapes_formulas(shop):
+    plain = ["-x9", "@ann", "+4915.1", "-é_1", "a@b.c", "-1+2"]
+    formulas = ["=A1", "@SUM(A1)", "-2+cmd|' /c calc'!A0", "+A1&B1", " =1", "\tx", "-x\n"]
+    cells = ", ".join("'" + text.replace("'", "''") + "'" for text in plain + formulas)
+    written = run_cli("sql", shop, f"select unnest([{cells}]) as id").stdout
+    assert pd.read_csv(io.StringIO(written))["id"].tolist() == plain + [f"'{f}" for f in formulas]
 
 
 def test_a_single_list_imports_nothing_heavy(shop):
