@@ -8,6 +8,7 @@ from recsql.checks import check_number, check_options, checked_scale
 from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS, DEFAULT_RANKER
 from recsql.plans.dialects import DIALECTS, OWN_TYPE, Dialect
+from recsql.state import list_tables
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 
 Choice = str | tuple[str, Mapping[str, Any]]
@@ -73,6 +74,10 @@ class Options:
             if (checked := (name, ALGORITHMS[name].check(settings))) not in found:
                 found.append(checked)
         return found
+
+    def result_columns(self) -> tuple[str, ...]:
+        """The first says whom or what a list is for, and the third what is on it."""
+        return list_tables.COLUMNS
 
     def columns(self) -> dict[str, str]:
         rating = self.rating or (None if self.implicit else "rating")

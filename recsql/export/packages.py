@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from recsql.errors import RecsqlError
+from recsql.export import postgres
 from recsql.export.options import Options
 from recsql.export.tables import RESULT, Table, comment, tables
 from recsql.plans.dialects import Dialect, split_name
-from recsql.state import list_tables
 from recsql.state.installation import VERSION
 
 PREFIX = "recsql__"
@@ -20,16 +20,20 @@ _MARK = "\0"
 _COLUMNS = {
     "user_id": "The user whom the list is for.",
     "rank": "The place in the list, from 1.",
-    "item_id": "The recommended item.",
+    "item_id": "The recommended item or, beside other_item_id, the one that the list is for.",
     "score": "raw_score, held inside the rating scale by a model that predicts ratings.",
     "raw_score": "The value of the model's formula. Null for a popular item.",
     "support": "The number of neighbours behind the score.",
     "source": "model, or popular for an item that fills up a short list.",
+    "other_item_id": "The related item.",
+    "similarity": "How alike the two items are.",
+    "because_item_id": "The user's own item that did most for this one.",
+    "because": "The reason, as a short phrase.",
     "title": "The item's title, if there is a table of items.",
     "model": "The model that made the list.",
     "generated_at": "When the list was made.",
 }
-_NULLABLE = ("score", "raw_score", "title")
+_NEVER_NULL = ("user_id", "rank", "item_id", "other_item_id", "source", "model", "generated_at")
 
 
 def _escaped(text: str) -> str:
@@ -62,6 +66,24 @@ def _model(versions: Mapping[str, Table]) -> str:
     return f"{head}{branches}{{% else %}}\n{refusal}\n{{% endif %}}\n"
 
 
+def _result_config(key: str) -> str:
+    """dbt's usual rebuild drops a table, and its grants with it. On PostgreSQL the result is
+    instead emptied and filled in one transaction."""
+    empty = f"{postgres.allow_deletes('{{ this }}')}; delete from {{{{ this }}}}"
+    settings = {
+        "materialized": "incremental",
+        "incremental_strategy": "append",
+        "on_schema_change": "sync_all_columns",
+        "pre_hook": f"{{% if is_incremental() %}}{empty}{{% endif %}}",
+        "post_hook": postgres.add_index("{{ this }}", key),
+    }
+    listed = ",\n".join(f"    {name}={_text(value)}" for name, value in settings.items())
+    return (
+        f"{{% if target.type == 'postgres' %}}\n{{{{ config(\n{listed}\n) }}}}\n"
+        "{% elif target.type == 'snowflake' %}\n{{ config(copy_grants=true) }}\n{% endif %}\n"
+    )
+
+
 def _variable(table: str, dialect: Dialect) -> str:
     call = table.strip("{} ")
     if _CALL.fullmatch(call):
@@ -88,22 +110,22 @@ def _project(options: Options, dialects: Sequence[Dialect], inputs: Mapping[str,
     return "\n".join(lines) + "\n"
 
 
-def _properties(steps: Sequence[Table]) -> str:
+def _properties(steps: Sequence[Table], columns: Sequence[str]) -> str:
     lines = ["version: 2", "", "models:"]
     for table in steps:
         lines += [f"  - name: {_model_name(table.name)}"]
         lines += [f"    description: {_text(' '.join(table.about.split()))}"]
     lines.append("    columns:")
-    for column in list_tables.COLUMNS:
+    for column in columns:
         lines += [f"      - name: {column}", f"        description: {_text(_COLUMNS[column])}"]
-        lines += [] if column in _NULLABLE else ["        data_tests: [not_null]"]
+        lines += ["        data_tests: [not_null]"] if column in _NEVER_NULL else []
     return "\n".join(lines) + "\n"
 
 
-def _unique(column: str) -> str:
+def _unique(key: str, column: str) -> str:
     return (
-        f"select model, user_id, {column}\nfrom {{{{ ref('{_model_name(RESULT)}') }}}}\n"
-        f"group by model, user_id, {column}\nhaving count(*) > 1\n"
+        f"select model, {key}, {column}\nfrom {{{{ ref('{_model_name(RESULT)}') }}}}\n"
+        f"group by model, {key}, {column}\nhaving count(*) > 1\n"
     )
 
 
@@ -119,14 +141,16 @@ def files(options: Options, dialects: Sequence[Dialect]) -> dict[str, str]:
         return f"{_MARK}ref('{_model_name(table)}'){_MARK}"
 
     steps = {dialect.name: tables(options, dialect, variables, spell) for dialect in dialects}
+    columns = options.result_columns()
     written = {
         "dbt_project.yml": _project(options, dialects, inputs),
-        "models/recsql.yml": _properties(steps[dialects[0].name]),
-        **{f"tests/{PREFIX}unique_{column}.sql": _unique(column) for column in ("rank", "item_id")},
+        "models/recsql.yml": _properties(steps[dialects[0].name], columns),
+        **{f"tests/{PREFIX}unique_{c}.sql": _unique(columns[0], c) for c in columns[1:3]},
     }
     for versions in zip(*steps.values(), strict=True):
         model = _model(dict(zip(steps, versions, strict=True)))
-        written[f"models/{_model_name(versions[0].name)}.sql"] = model
+        config = _result_config(columns[0]) if versions[0].name == RESULT else ""
+        written[f"models/{_model_name(versions[0].name)}.sql"] = config + model
     return {
         path: f"{'#' if path.endswith('.yml') else '--'} {_SIGNATURE}\n{text}"
         for path, text in written.items()

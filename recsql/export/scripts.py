@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from recsql import ids
+from recsql.checks import listed
 from recsql.errors import RecsqlError
+from recsql.export import postgres
 from recsql.export.options import Options
-from recsql.export.tables import comment, spelled, tables
-from recsql.plans.dialects import Dialect, split_name
-from recsql.state import list_tables
+from recsql.export.tables import Table, comment, spelled, tables
+from recsql.plans.dialects import Dialect, Raw, split_name
 from recsql.state.installation import VERSION
 
 PREFIX = "recsql_tmp_"
@@ -15,28 +17,32 @@ PREFIX = "recsql_tmp_"
 @dataclass(frozen=True)
 class Wrapper:
     """Statements with {fields}. `publish` names every column, so that it fails on a table that
-    holds anything but lists. With `in_schema`, work tables are stored in the output's schema."""
+    holds anything but lists. With `in_schema`, work tables are stored in the output's schema.
+    One that `overwrites` cannot delete some rows, so it writes the others again."""
 
     create: str
     publish: str
+    create_result: str = "create table if not exists {into} as select * from {table} limit 0;"
     drop: str = "drop table {table};"
     begin: str = ""
     create_schema: str = "create schema if not exists {schema};"
     end: str = ""
     in_schema: bool = True
+    overwrites: bool = False
 
 
-_CREATE = "create table if not exists {into} as select * from {table} limit 0;\n"
 _REPLACE = (
-    "delete from {into} where exists (select {columns} from {into});\n"
+    "delete from {into} where {chosen}exists (select {columns} from {into});\n"
     "insert into {into} ({columns})\nselect * from {table}"
 )
 _OVERWRITE = "insert overwrite table {into} ({columns})\nselect * from {table};"
+# Few roles may create a schema there, and on Snowflake a new one becomes the current one.
+_NO_SCHEMA = "-- The result's schema must exist."
 
 WRAPPERS = {
     "duckdb": Wrapper(
         "create or replace temporary table {table} as\n{select};",
-        _CREATE + _REPLACE + " order by user_id, rank;",
+        _REPLACE + " order by {key}, rank;",
         drop="drop table temp.{table};",
         begin="begin;",
         end="commit;",
@@ -44,33 +50,36 @@ WRAPPERS = {
     ),
     "postgres": Wrapper(
         "create temporary table {table} on commit drop as\n{select};\nanalyze {table};",
-        _CREATE
-        + "lock table {into} in exclusive mode;\n"
+        "lock table {into} in exclusive mode;\n{allow_deletes};\n"
         + _REPLACE
-        + " order by user_id, rank;\n"
-        + "create index if not exists {index} on {into} (user_id, rank);\nanalyze {into};",
+        + " order by {key}, rank;\n{add_index};\nanalyze {into};",
         drop="",
         begin="begin;\nset local jit = off;\nset local work_mem = '64MB';",
-        # `if not exists` would need the right to create schemas even where this one exists.
-        create_schema="do {if_missing};",
+        create_schema="{if_missing};",
         end="commit;",
         in_schema=False,
     ),
     "spark": Wrapper(
-        "drop table if exists {table};\ncreate table {table} using parquet as\n{select};",
-        # With a location, the folder from an earlier session's in-memory catalog is accepted.
-        "create table if not exists {into} like {table} using parquet location {folder};\n"
+        "drop table if exists {table};\ncreate table {table} as\n{select};",
         "select assert_true(count(*) = count(generated_at), 'Not a table of recommendations')\n"
         "from {into};\n" + _OVERWRITE,
+        # With a location, the folder from an earlier session's in-memory catalog is accepted.
+        create_result="create table if not exists {into} like {table} location {folder};",
+        overwrites=True,
     ),
-    "databricks": Wrapper("create or replace table {table} as\n{select};", _CREATE + _OVERWRITE),
+    "databricks": Wrapper(
+        "create or replace table {table} as\n{select};", _OVERWRITE, overwrites=True
+    ),
     "snowflake": Wrapper(
         "create or replace temporary table {table} as\n{select};",
-        _CREATE + "insert overwrite into {into} ({columns})\nselect * from {table};",
+        "insert overwrite into {into} ({columns})\nselect * from {table};",
+        create_schema=_NO_SCHEMA,
+        overwrites=True,
     ),
     "bigquery": Wrapper(
         "create or replace temp table {table} as\n{select};",
-        _CREATE + "begin transaction;\n" + _REPLACE + ";\ncommit transaction;",
+        "begin transaction;\n" + _REPLACE + ";\ncommit transaction;",
+        create_schema=_NO_SCHEMA,
         in_schema=False,
     ),
 }
@@ -91,27 +100,44 @@ def script(options: Options, dialect: Dialect, into: str) -> str:
         home = [dialect.quote(*schema)] if schema and wrapper.in_schema else []
         return ".".join([*home, PREFIX + step])
 
+    def create(step: Table) -> str:
+        statement = wrapper.create.format(table=spell(step.name), select=step.select)
+        return comment(step.about) + statement
+
     steps = tables(options, dialect, {r: dialect.quote(*p) for r, p in inputs.items()}, spell)
     models = " ".join(spelled(*model) for model in options.models())
+    result, fresh = dialect.quote(*schema, name), spell(steps[-1].name)
+    key, columns = options.result_columns()[0], ", ".join(options.result_columns())
+    home = dialect.quote(*schema)
     sections = [
         comment(
-            f"Each user's top {options.n} by {models}.\n"
+            f"Each {key.removesuffix('_id')}'s top {options.n} by {models}.\n"
             f"Written by recsql {VERSION} for {dialect.name}. Run it again to refresh the lists.\n"
             f"It only reads its source, and works in tables named {PREFIX}*, which it removes."
         )
         + wrapper.begin,
-        _create_schema(wrapper, dialect, schema) if schema else "",
-        *(
-            comment(step.about) + wrapper.create.format(table=spell(step.name), select=step.select)
-            for step in steps
+        home and wrapper.create_schema.format(schema=home, if_missing=postgres.add_schema(home)),
+        *map(create, steps),
+        wrapper.create_result.format(
+            into=result, table=fresh, folder=dialect.literal(name.lower())
         ),
+    ]
+    chosen = _chosen_users(options, dialect)
+    if chosen and wrapper.overwrites:
+        kept = f"select {columns} from {result}\nwhere not ({chosen})"
+        about = "The new lists, and the other users' as they were."
+        steps.append(Table("merged", about, f"select * from {fresh}\nunion all\n{kept}"))
+        sections.append(create(steps[-1]))
+    sections += [
         comment("Replace the last run's rows. Any other kind of table fails here, unchanged.")
         + wrapper.publish.format(
-            into=dialect.quote(*schema, name),
+            into=result,
             table=spell(steps[-1].name),
-            columns=", ".join(list_tables.COLUMNS),
-            index=dialect.quote(f"recsql_by_user_{name}"),
-            folder=dialect.literal(name.lower()),
+            key=key,
+            columns=columns,
+            chosen=chosen and f"{chosen}\nand ",
+            allow_deletes=postgres.allow_deletes(result),
+            add_index=postgres.add_index(result, key),
         ),
         "\n".join(wrapper.drop.format(table=spell(step.name)) for step in steps),
         wrapper.end,
@@ -119,11 +145,12 @@ def script(options: Options, dialect: Dialect, into: str) -> str:
     return "\n\n".join(filter(None, map(str.strip, sections))) + "\n"
 
 
-def _create_schema(wrapper: Wrapper, dialect: Dialect, parts: list[str]) -> str:
-    schema = dialect.quote(*parts)
-    missing = f"to_regnamespace({dialect.literal(schema)}) is null"
-    block = f"begin if {missing} then create schema {schema}; end if; end"
-    return wrapper.create_schema.format(schema=schema, if_missing=dialect.literal(block))
+def _chosen_users(options: Options, dialect: Dialect) -> str:
+    """A condition for the rows that a run replaces. It is empty if that is all of them."""
+    if options.users is None:
+        return ""
+    users = ", ".join(dialect.literal(ids.as_text(user)) for user in listed(options.users))
+    return f"{dialect.cast(Raw('user_id'), 'varchar')} in ({users})" if users else "false"
 
 
 def _refuse_overlap(source: list[str], into: list[str]) -> None:

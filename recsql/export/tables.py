@@ -9,6 +9,7 @@ from typing import Any
 from recsql import ids
 from recsql.checks import listed
 from recsql.errors import RecsqlError
+from recsql.export import guards
 from recsql.export.options import Options
 from recsql.jobs.job import Job
 from recsql.models import scoring
@@ -26,7 +27,6 @@ _ABOUT = {
     "events": "The usable rows of the source table, under recsql's column names.",
     "items": "One row per described item, with its title.",
     "matching": "The items that pass the where filter.",
-    "repeats": "No rows: this fails if a user has rated an item twice.",
     "lists": "One row per user and place in their list.",
     RESULT: "One row per model, user and place in their list.",
 }
@@ -134,26 +134,11 @@ def _data(
     """Ids carry their order from here on, so the later steps can treat them as integers."""
     plan = relations.data_plan(catalog, dialect, lambda parts: inputs[parts[0]])
     plan = recorder.record(_Readable(**vars(plan)), "events")
-    if options.duplicates == "error":
-        plan = recorder.record(plan.bind(repeats=_repeats(plan)), "repeats")
-        checked = step("select * from unchecked where not exists (select 1 from repeats)")
-        plan = plan.bind(unchecked=plan.node("events"), events=checked)
+    plan = guards.checked(plan, options, recorder.record)
     if not options.items:
         none = "select item_id, cast(null as varchar) as title from events where false"
         plan = plan.bind(items=step(none))
     return recorder.record(recorder.record(plan, "ratings"), "items")
-
-
-def _repeats(plan: Plan) -> Source:
-    dialect = plan.dialect
-    user = dialect.cast(Raw("user_id"), "varchar")
-    message = f"'Choose --duplicates latest, first or mean: repeated ratings by user ' || {user}"
-    # Most engines cannot raise from a SELECT, but quote the text that they fail to convert.
-    failure = Raw(f"raise_error({message})" if dialect.family == "spark" else message)
-    return Source(
-        f"(select {dialect.cast(failure, 'bigint')} as failure\nfrom {plan.reference('events')}\n"
-        "group by user_id, item_id\nhaving count(rating) > 1)"
-    )
 
 
 def _check(scorer: Scorer, options: Options) -> None:

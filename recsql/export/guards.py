@@ -1,0 +1,18 @@
+"""The checks that an export makes of its source on every run."""
+
+from collections.abc import Callable
+
+from recsql.export.options import Options
+from recsql.plans.plan import Plan, step
+
+
+def checked(plan: Plan, options: Options, record: Callable[[Plan, str], Plan]) -> Plan:
+    """Make `events` fail when the source is not fit for lists. `record` gives a step a table."""
+    wanted = {
+        "empty_source": True,
+        "empty_items": bool(options.where),
+        "repeated_ratings": options.duplicates == "error",
+    }
+    selects = [f"select problem from {check}" for check, applies in wanted.items() if applies]
+    plan = record(plan.bind(problems=step(" union all ".join(selects))), "checks")
+    return plan.bind(unchecked_events=plan.node("events"), events=step("checked_events"))

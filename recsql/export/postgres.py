@@ -1,0 +1,37 @@
+"""Statements that an export runs on PostgreSQL only when they are needed.
+
+`if not exists` would not do: it asks for the right to create even where the object exists.
+"""
+
+from recsql.plans.dialects import POSTGRES
+
+
+def _when(condition: str, statement: str) -> str:
+    return "do " + POSTGRES.literal(f"begin if {condition} then {statement}; end if; end")
+
+
+def _oid(table: str) -> str:
+    return f"to_regclass({POSTGRES.literal(table)})"
+
+
+def add_schema(schema: str) -> str:
+    missing = f"to_regnamespace({POSTGRES.literal(schema)}) is null"
+    return _when(missing, f"create schema {schema}")
+
+
+def add_index(table: str, key: str) -> str:
+    return _when(
+        "not exists (select from pg_index join pg_attribute on attrelid = indrelid "
+        f"and attnum = indkey[0] where indrelid = {_oid(table)} and attname = '{key}')",
+        f"create index on {table} ({key}, rank)",
+    )
+
+
+def allow_deletes(table: str) -> str:
+    """A published table refuses `delete` until it has a replica identity."""
+    return _when(
+        "exists (select from pg_publication_tables join pg_class on relname = tablename "
+        f"and relnamespace = to_regnamespace(quote_ident(schemaname)) where oid = {_oid(table)} "
+        "and relreplident = 'd' and pg_get_replica_identity_index(oid) is null)",
+        f"alter table {table} replica identity full",
+    )

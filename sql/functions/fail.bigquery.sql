@@ -1,0 +1,2 @@
+-- fail on BigQuery.
+select error(:message)

@@ -1,0 +1,2 @@
+-- fail on PostgreSQL, which cannot raise from a SELECT but quotes text that is no number.
+select cast(:message as bigint)

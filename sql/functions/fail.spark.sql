@@ -1,0 +1,2 @@
+-- fail on Spark.
+select cast(raise_error(:message) as bigint)
