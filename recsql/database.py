@@ -8,6 +8,7 @@ from recsql.checks import check_options, checked_scale, listed
 from recsql.data import edits, install, items, loading, sources
 from recsql.data.reports import ItemsReport, LoadReport
 from recsql.engines import open_engine
+from recsql.engines.options import Options
 from recsql.errors import RecsqlError
 from recsql.model import Model, Prediction
 from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
@@ -30,16 +31,16 @@ def connect(
     schema: str | None = None,
     read_only: bool = False,
     memory_limit: str | None = None,
+    compute: str = "local",
     create: bool = True,
     show_progress: bool = False,
 ) -> "Database":
     """Open recsql in memory, a DuckDB file or connection, a SQLAlchemy URL or engine, or Spark.
 
-    With `create=False`, a missing file or installation is an error.
+    With `create=False`, a missing file or installation is an error. On PostgreSQL, `compute`
+    says where jobs run: in an embedded DuckDB ("local"), or on the "server".
     """
-    engine = open_engine(
-        target, schema, read_only=read_only, memory_limit=memory_limit, create=create
-    )
+    engine = open_engine(target, Options(schema, read_only, memory_limit, compute), create=create)
     installation = Installation(engine, progress.bar if show_progress else progress.silent)
     try:
         install.open_installation(installation, create=create)

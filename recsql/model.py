@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from recsql.checks import listed
 from recsql.engines.base import Engine, Rows
 from recsql.errors import RecsqlError
+from recsql.models import scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.serving import answers
@@ -110,21 +112,30 @@ class Model:
         from recsql.serving import batch
 
         installation = self.handle.installation
+        users = None if users is None else listed(users)
+        destination = None
         if into is not None:
-            list_tables.check(installation, into)
-
+            only = users
+            if users is None and history is not None:
+                only = tuple(batch._histories(self._scorer, history)[0])
+            destination = list_tables.Destination(
+                installation, into, only=only, needs_ratings=history is None
+            )
         filters = Filters(where, candidates, exclude, min_ratings, include_rated, max_per)
         asked = (installation.progress, check_n(n), users, history, filters)
 
         def run(engine: Engine, scorer: Scorer) -> Any:
             with batch.rank_all(engine, scorer, *asked) as lists:
-                if into is None:
+                if destination is None:
                     return lists.frame(engine, scorer)
                 if lists.strangers:
                     stranger = next(iter(lists.strangers.values()))
                     raise RecsqlError(f"User {stranger!r} does not fit the user_id of {into}.")
-                list_tables.write(engine, scorer, lists.plan, into)
-                return engine.value(lists.plan.render("lists", "count(*)"))
+                types = scoring.column_types(scorer)
+                types = {column: types[column] for column in ("user_id", *scoring.LIST, "title")}
+                query = lists.plan.render("titled")
+                rows = query if engine is installation.engine else engine.arrow(query)
+                return destination.write(rows, types, scorer.name)
 
         return self.handle.answer(run)
 

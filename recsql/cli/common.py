@@ -68,6 +68,11 @@ database_options = together(
     click.argument("database"),
     click.option("--schema", help="The schema that recsql keeps its objects in."),
     click.option("--memory-limit", help="For example 2GB."),
+    click.option(
+        "--compute",
+        type=click.Choice(["local", "server"]),
+        help="Where jobs on PostgreSQL run. Default: local, in an embedded DuckDB.",
+    ),
 )
 format_option = click.option(
     "--format", "form", type=click.Choice(FORMATS), help="Default: table on a terminal, else csv."
@@ -132,7 +137,7 @@ def opened(options: Options, *, write: bool = False, create: bool = False) -> It
     that a failed command created is removed again.
     """
     target = options.pop("database")
-    how: Options = given(options, ("schema", "memory_limit")) | {
+    how: Options = given(options, ("schema", "memory_limit", "compute")) | {
         "show_progress": sys.stderr.isatty()
     }
     if not write and _is_data(target):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,22 @@ from duckdb import DuckDBPyConnection, connect
 from recsql.engines.base import Engine
 from recsql.engines.duckdb import DuckDB
 from recsql.engines.duckdb_files import open_file
+from recsql.engines.options import Options
 from recsql.errors import RecsqlError
+
+_NOT_FOR_LIBPQ = (
+    *("schema", "pgbouncer", "connection_limit", "pool_timeout", "socket_timeout"),
+    *("statement_cache_size", "supa"),
+)
 
 
 def is_url(target: object) -> bool:
     return isinstance(target, str) and "://" in target
 
 
-def open_engine(
-    target: Any, schema: str | None, *, read_only: bool, memory_limit: str | None, create: bool
-) -> Engine:
-    options = (schema, read_only, memory_limit)
+def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
+    schema, read_only = how.schema, how.read_only
+    options = (schema, read_only, how.memory_limit)
     package = type(target).__module__.split(".")[0]
     if isinstance(target, DuckDBPyConnection):
         return DuckDB(target, lambda: None, *options)
@@ -31,7 +37,7 @@ def open_engine(
     if package == "sqlalchemy" or is_url(target):
         url = _url(target)
         if url.get_backend_name() != "duckdb":
-            return _postgres(target, url, *options)
+            return _postgres(target, url, how)
         if hasattr(target, "raw_connection"):
             borrowed = target.raw_connection()
             return DuckDB(borrowed.driver_connection, borrowed.close, *options)
@@ -72,9 +78,7 @@ def _url(target: Any) -> Any:
     return url
 
 
-def _postgres(
-    target: Any, url: Any, schema: str | None, read_only: bool, memory_limit: str | None
-) -> Engine:
+def _postgres(target: Any, url: Any, how: Options) -> Engine:
     import sqlalchemy
 
     if url.get_backend_name() not in ("postgresql", "postgres"):
@@ -89,8 +93,13 @@ def _postgres(
     if isinstance(target, sqlalchemy.Engine):
         if target.driver != "psycopg":
             raise RecsqlError("The engine must use psycopg 3: postgresql+psycopg://...")
-        return Postgres(target, False, schema, read_only, memory_limit)
-    pool = sqlalchemy.create_engine(
-        url.set(drivername="postgresql+psycopg"), max_overflow=-1, pool_pre_ping=True
+        return Postgres(target, False, how)
+    # Hosts print URLs with options that only their own clients read.
+    if (schema := url.normalized_query.get("schema")) and not how.schema:
+        how = replace(how, schema=schema[-1])
+    url = url.difference_update_query(_NOT_FOR_LIBPQ).set(drivername="postgresql+psycopg")
+    # A pooler would hand a prepared statement's name to another client.
+    settings = {"prepare_threshold": None, "client_encoding": "utf8"}
+    return Postgres(
+        sqlalchemy.create_engine(url, max_overflow=-1, connect_args=settings), True, how
     )
-    return Postgres(pool, True, schema, read_only, memory_limit)

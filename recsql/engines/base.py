@@ -1,14 +1,17 @@
 """What the rest of recsql needs from a database."""
 
+import os
 import secrets
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recsql.errors import DatabaseError
-from recsql.plans.dialects import Dialect, split_name
+from recsql.errors import DatabaseError, RecsqlError
+from recsql.plans.dialects import Dialect, Raw, split_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +42,7 @@ class Engine(ABC):
     schema: str
     named_schema: bool
     read_only: bool
-    #: Changes to several tables commit together, and there are stored ratings and functions.
+    #: Changes to several tables commit together.
     transactional = True
     #: Inside `snapshot`, every statement sees the same rows, so a job need not copy them.
     steady_reads = False
@@ -53,6 +56,21 @@ class Engine(ABC):
     sole_writer = True
     last_change = object()
     retyping_cast = "cast"
+
+    @property
+    def edits_rows(self) -> bool:
+        """Single rows can be deleted and updated. Otherwise a table is only replaced whole."""
+        return self.transactional
+
+    @property
+    def stores_ratings(self) -> bool:
+        """recsql keeps tables of ratings, events and items. Otherwise it can only `use` some."""
+        return self.transactional
+
+    @property
+    def stores_functions(self) -> bool:
+        """Models and classifiers can be called from SQL."""
+        return self.transactional
 
     @abstractmethod
     def run(self, sql: str, params: Any = None) -> Rows: ...
@@ -142,12 +160,18 @@ class Engine(ABC):
         return True
 
     def session(self) -> AbstractContextManager[None]:
-        """Keep this thread on one connection, so that it sees its scratch tables."""
+        """The life of a job's scratch tables. On a server it is one transaction, and the
+        outermost of `session`, `snapshot` and `transaction` sets its isolation."""
         return nullcontext()
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Read one state of the database while writing only scratch tables."""
         return nullcontext()
+
+    def local(self, *, always: bool = False) -> "Engine | None":
+        """A new embedded engine to run a job in, which the caller closes; None if jobs run here.
+        With `always`, a server gives one whatever its `compute`."""
+        return None
 
     def private(self) -> "Engine":
         """An engine whose scratch tables last from call to call."""
@@ -162,6 +186,14 @@ class Engine(ABC):
         name = self.scratch_name()
         self.run(f"create table {name} as {sql}")
         return name
+
+    def typed(self, table: str, types: Mapping[str, str]) -> str:
+        """A query for a staged table, with the named columns cast: Arrow holds a UUID as text."""
+        cells = [
+            f"{self.dialect.cast(Raw(name), types[c]) if c in types else name} as {name}"
+            for c, name in ((c, self.dialect.quote(c)) for c in self.columns(table))
+        ]
+        return f"select {', '.join(cells)} from {table} as t"
 
     def drop_scratch(self, name: str) -> None:
         self.run(f"drop table if exists {name}")
@@ -197,9 +229,9 @@ class Engine(ABC):
     def create_table(self, table: str, sql: str) -> None:
         self.run(f"create table {table} as {sql}")
 
-    def create_output(self, table: str, sql: str) -> None:
-        """Create a table of lists, to be looked up by user."""
-        self.create_table(table, f"select * from ({sql}) as t order by user_id, rank")
+    def create_output(self, table: str, sql: str, key: str) -> None:
+        """Create a table of lists, to be looked up by `key`."""
+        self.create_table(table, f"select * from ({sql}) as t order by {key}, rank")
 
     def fold(self, column: str) -> str:
         """The name to store a column under, so that it can be written without quotes."""
@@ -228,6 +260,43 @@ class Engine(ABC):
         import pyarrow.parquet as pq
 
         pq.write_table(self.arrow(sql), path)
+
+    def parquet_table(self, path: str) -> str:
+        """What to write after `from` to read a Parquet file."""
+        return f"parquet.{self.dialect.quote(str(_absolute(path)))}"
+
+    def parquet_columns(self, path: str) -> list[str] | None:
+        """None if there is nothing at the path yet, and no columns if it is not Parquet."""
+        import pyarrow.dataset
+
+        file = _absolute(path)
+        if not file.parent.is_dir():
+            raise RecsqlError(f"Cannot write {file}: its folder does not exist.")
+        if not (file.exists() and file.stat().st_size):
+            return None
+        try:
+            return list(pyarrow.dataset.dataset(file).schema.names)
+        except (OSError, ValueError):
+            return []
+
+    def replace_parquet(self, sql: str, path: str) -> None:
+        """Write under another name first, so that readers find the old rows or the new."""
+        file = _absolute(path)
+        draft = file.with_name(unique(".recsql") + ".parquet")
+        with reported(OSError):
+            try:
+                self.write_parquet(sql, str(draft))
+                if draft.is_dir() and (file / "_SUCCESS").exists():  # a cluster writes a folder
+                    shutil.rmtree(file)
+                os.replace(draft, file)  # noqa: PTH105
+            finally:
+                if draft.is_dir():
+                    shutil.rmtree(draft)
+                draft.unlink(missing_ok=True)
+
+
+def _absolute(path: str) -> Path:
+    return Path(path).expanduser().absolute()
 
 
 def unique(prefix: str) -> str:

@@ -1,5 +1,6 @@
 """DuckDB: a cursor per thread, and scratch tables in an attached in-memory database."""
 
+import glob
 import re
 import shutil
 import threading
@@ -322,6 +323,10 @@ class DuckDB(Engine):
 
     def write_parquet(self, sql: str, path: str) -> None:
         self.run(f"copy ({sql}) to {DUCKDB.literal(path)} (format parquet)")
+
+    def parquet_table(self, path: str) -> str:
+        file = glob.escape(str(Path(path).expanduser()))
+        return f"read_parquet({DUCKDB.literal(file)}, hive_partitioning = false)"
 
     def close(self) -> None:
         if self._closed:

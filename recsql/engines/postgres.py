@@ -1,7 +1,7 @@
 """PostgreSQL through SQLAlchemy's pool and psycopg 3. It needs no superuser and no extension."""
 
-import io
 import itertools
+import os
 import threading
 import weakref
 import zlib
@@ -14,6 +14,7 @@ import sqlalchemy
 from psycopg.types.string import TextLoader
 
 from recsql.engines.base import Engine, Function, Rows, reported, unique
+from recsql.engines.options import Options, in_bytes
 from recsql.errors import RecsqlError
 from recsql.plans.dialects import POSTGRES
 
@@ -21,42 +22,38 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-# Compiling these long queries costs more than running them. Only the transaction is affected.
-_NO_JIT = "set local jit = off"
-_INDEXED = ("id", "other_id", "item_id", "user_id", "place", "term", "word")
-_ARROW_TYPES = {
-    "int64": "bigint",
-    "double": "double precision",
-    "bool": "boolean",
-    "date32": "date",
-    "timestamp": "timestamp",
+# Each lasts one transaction, which is all that a pooler lets a client keep.
+_SETTINGS = {
+    "jit": "off",  # compiling these long queries costs more than running them
+    "extra_float_digits": "3",  # some hosts round what they send
+    "datestyle": "iso",
+    "idle_in_transaction_session_timeout": "0",  # a fit holds its lock while it works elsewhere
 }
+_WORK_MEM = 64 << 20
+_INDEXED = (
+    *("id", "other_id", "item_id", "user_id", "other_item_id", "other_user_id"),
+    *("place", "term", "word"),
+)
 
 
 class Postgres(Engine):
     dialect = POSTGRES
     sole_writer = False
 
-    def __init__(
-        self,
-        pool: sqlalchemy.Engine,
-        owned: bool,
-        schema: str | None,
-        read_only: bool,
-        memory_limit: str | None,
-    ) -> None:
-        self._pool, self._owned, self.read_only = pool, owned, read_only
-        self._local = threading.local()
+    def __init__(self, pool: sqlalchemy.Engine, owned: bool, how: Options) -> None:
+        self._pool, self._owned, self._how, self.read_only = pool, owned, how, how.read_only
+        self._local, self._process = threading.local(), os.getpid()
         self._pinned: Any = None
         self._turn: AbstractContextManager[Any] = nullcontext()
         self._children: weakref.WeakSet[Postgres] = weakref.WeakSet()
         self._closed = False
-        self._work_mem = memory_limit
-        self._settings = (
-            f"{_NO_JIT}; set local work_mem = {POSTGRES.literal(memory_limit or '64MB')}"
-        )
-        self.named_schema = bool(schema)
-        self.schema = schema or self.value("select current_schema()") or "public"
+        self._memory = None if how.memory_limit is None else in_bytes(how.memory_limit)
+        work = self._memory or _WORK_MEM
+        work = min(work, _WORK_MEM if how.compute == "local" else 2**40)
+        settings = _SETTINGS | {"work_mem": f"{work >> 10}kB"}
+        self._settings = "".join(f"; set local {name} = '{to}'" for name, to in settings.items())
+        self.named_schema = bool(how.schema)
+        self.schema = how.schema or self.value("select current_schema()") or "public"
         if len(self.schema.encode()) > 63:
             raise RecsqlError("A PostgreSQL schema's name is at most 63 bytes long.")
 
@@ -70,45 +67,66 @@ class Postgres(Engine):
                 reason = reason.replace(str(secret), "***")
             raise RecsqlError(f"Cannot connect to PostgreSQL: {reason}") from None
 
-    @contextmanager
-    def session(self) -> Iterator[None]:
-        if self._closed:
-            raise RecsqlError("This database is closed.")
-        if getattr(self._local, "held", None):
-            yield
-            return
-        with self._turn:
-            held = self._local.held = self._pinned or self._checkout()
-            try:
-                yield
-            finally:
-                self._local.held = None
-                if held is not self._pinned:
-                    if held.driver_connection.closed:
-                        held.invalidate()
-                    held.close()
-
     @property
     def _connection(self) -> psycopg.Connection[Any]:
         connection: psycopg.Connection[Any] = self._local.held.driver_connection
         return connection
 
+    def _leave_parent(self) -> None:
+        """In a forked child, let go of the parent's connections without a word on them."""
+        if self._process != os.getpid():
+            self._pool.dispose(close=False)
+            self._local, self._process = threading.local(), os.getpid()
+
     @contextmanager
-    def _begun(self, first: str = "") -> Iterator[None]:
-        with self.session(), reported(psycopg.Error):
-            if self._connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+    def _begun(self, mode: str = "") -> Iterator[None]:
+        """A transaction on a connection from the pool, unless this thread is in one."""
+        if self._closed:
+            raise RecsqlError("This database is closed.")
+        self._leave_parent()
+        if getattr(self._local, "held", None):
+            with reported(psycopg.Error):
                 yield
-                return
-            with self._connection.transaction():
-                self._connection.execute((first + self._settings).encode(), prepare=False)
-                yield
+            return
+        first = (f"set transaction {mode}" if mode else "") + self._settings
+        with self._turn, reported(psycopg.Error):
+            for last_try in (False, True):
+                held = self._local.held = self._pinned or self._checkout()
+                connection, begun = self._connection, False
+                try:
+                    with connection.transaction():
+                        connection.execute(first.encode(), prepare=False)
+                        begun = True
+                        yield
+                    return
+                except psycopg.OperationalError:
+                    if begun or last_try or not connection.closed:
+                        raise
+                    self._pool.dispose()  # The server dropped this one, and likely the others.
+                finally:
+                    self._local.held = None
+                    if held is not self._pinned:
+                        if connection.closed:
+                            held.invalidate()
+                        held.close()
 
     def transaction(self) -> AbstractContextManager[None]:
         # Under a stricter default, a writer that waited for the lock would see old rows.
-        return self._begun("set transaction isolation level read committed; ")
+        return self._begun("isolation level read committed")
 
-    def snapshot(self) -> AbstractContextManager[None]:
-        return self._begun("set transaction isolation level repeatable read; ")
+    def session(self) -> AbstractContextManager[None]:
+        return self.transaction()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        with self._begun("isolation level repeatable read"):
+            self.run("savepoint recsql_snapshot")
+            self._local.scratched = False
+            yield
+            # Reading locks a table against `alter` until the transaction ends, or until this.
+            undo = "" if self._local.scratched else "rollback to recsql_snapshot; "
+            self.run(f"{undo}release recsql_snapshot")
+            self._local.scratched = True  # for a snapshot around this one
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -118,9 +136,15 @@ class Postgres(Engine):
             )
             yield
 
+    def local(self, *, always: bool = False) -> Engine | None:
+        from recsql.engines.embedded import open_embedded
+
+        return open_embedded(self._memory) if always or self._how.compute == "local" else None
+
     def private(self) -> "Postgres":
         """Temporary tables belong to a connection, so the new engine keeps one."""
-        child = Postgres(self._pool, False, self.schema, self.read_only, self._work_mem)
+        child = Postgres(self._pool, False, self._how)
+        child.schema = self.schema
         child._pinned, child._turn = child._checkout(), threading.RLock()
         self._children.add(child)
         return child
@@ -138,12 +162,13 @@ class Postgres(Engine):
     def arrow(self, sql: str) -> "pa.Table":
         import pyarrow as pa
 
-        result = self.run(sql)
-        columns = zip(*result.rows, strict=True) if result.rows else [[]] * len(result.columns)
-        return pa.table([pa.array(column) for column in columns], names=result.columns)
+        from recsql.engines import postgres_copy
+
+        with self._begun(), self._connection.cursor() as cursor, reported(pa.ArrowInvalid):
+            return postgres_copy.read(cursor, sql)
 
     def run_user(self, sql: str, params: Any = None) -> Rows:
-        with self._begun("set transaction read only; " if self.read_only else ""):
+        with self._begun("read only" if self.read_only else ""):
             self.enter_schema()
             return self.run(sql, params)
 
@@ -160,7 +185,8 @@ class Postgres(Engine):
 
     def columns(self, table: str) -> dict[str, str]:
         with self._begun():
-            cursor = self._connection.execute(f"select * from {table} as t limit 0".encode())
+            query = f"select * from {table} as t limit 0"
+            cursor = self._connection.execute(query.encode(), prepare=False)
             return {column.name: column.type_display for column in cursor.description or []}
 
     def objects(self) -> set[str] | None:
@@ -195,29 +221,35 @@ class Postgres(Engine):
     def scratch_name(self) -> str:
         return f"pg_temp.{unique('recsql')}"
 
+    def _create_scratch(self, columns: str, rest: str = "") -> str:
+        """It lasts as long as the `session` or other transaction that it is made in."""
+        name, self._local.scratched = self.scratch_name(), True
+        life = "" if self._pinned else "on commit drop"
+        self.run(f"create temporary table {name} {columns} {life} {rest}")
+        return name
+
     def scratch(self, sql: str) -> str:
-        name = super().scratch(sql)
+        name = self._create_scratch("", f"as {sql}")
         self.analyze(name)
         return name
+
+    def drop_scratch(self, name: str) -> None:
+        """A dropped table keeps its disk until the commit, unless it was emptied first."""
+        if self.value(f"select to_regclass('{name}')"):
+            self.run(f"truncate {name}; drop table {name}")
 
     def analyze(self, table: str) -> None:
         self.run(f"analyze {table}")
 
     def stage(self, rows: "pa.Table") -> str:
-        import pyarrow.csv
+        from recsql.engines import postgres_copy
 
-        name = self.scratch_name()
-        kinds = {f.name: _ARROW_TYPES.get(str(f.type).split("[")[0], "text") for f in rows.schema}
-        columns = ", ".join(f"{POSTGRES.quote(column)} {kind}" for column, kind in kinds.items())
+        columns = (
+            f"{POSTGRES.quote(f.name)} {postgres_copy.column_type(f.type)}" for f in rows.schema
+        )
         with self._begun(), self._connection.cursor() as cursor:
-            self.run(f"create table {name} ({columns})")
-            with cursor.copy(f"copy {name} from stdin (format csv)".encode()) as copy:
-                for batch in rows.to_batches(100_000):
-                    text = io.BytesIO()
-                    pyarrow.csv.write_csv(
-                        batch, text, pyarrow.csv.WriteOptions(include_header=False)
-                    )
-                    copy.write(text.getvalue())
+            name = self._create_scratch(f"({', '.join(columns)})")
+            postgres_copy.write(cursor, name, rows)
             self.analyze(name)
         return name
 
@@ -232,9 +264,9 @@ class Postgres(Engine):
                 self.run(f"create index {unique('recsql_index')} on {table} ({column})")
         self.analyze(table)
 
-    def create_output(self, table: str, sql: str) -> None:
-        super().create_output(table, sql)
-        self.run(f"create index on {table} (user_id, rank)")
+    def create_output(self, table: str, sql: str, key: str) -> None:
+        super().create_output(table, sql, key)
+        self.run(f"create index on {table} ({key}, rank)")
 
     def fold(self, column: str) -> str:
         return column.lower() if column.isidentifier() else column
@@ -279,6 +311,7 @@ class Postgres(Engine):
 
     def close(self) -> None:
         self._closed = True
+        self._leave_parent()
         for child in list(self._children):
             child.close()
         if pinned := self._pinned:

@@ -34,7 +34,7 @@ def define_views(installation: Installation, catalog: Catalog) -> None:
     engine = installation.engine
     if catalog.origin and not engine.can_store_view_of(catalog.origin.ratings.name):
         return
-    if not catalog.origin and not engine.transactional:
+    if not catalog.origin and not engine.stores_ratings:
         return
     data = relations.data_plan(catalog, engine.dialect, engine.name_in_view)
     views = {}
@@ -42,7 +42,7 @@ def define_views(installation: Installation, catalog: Catalog) -> None:
         views["ratings"] = data.render("ratings")
         if catalog.origin.items and engine.can_store_view_of(catalog.origin.items.name):
             views["items"] = data.render("items")
-    if engine.transactional:
+    if engine.stores_functions:
         views |= {input_view(catalog, name): data.render(name) for name in _INPUTS}
     for name, algorithm in VIEWS.items():
         plan = relations.scorer(catalog, data, algorithm, algorithm, {}).live
@@ -105,7 +105,7 @@ def _functions(engine: Engine, catalog: Catalog, scorer: Scorer) -> Iterator[Fun
 def define_functions(installation: Installation, catalog: Catalog, name: str) -> None:
     """A model that cannot answer yet, such as an unfitted `ease`, has no functions."""
     engine = installation.engine
-    if not engine.transactional:
+    if not engine.stores_functions:
         return
     inputs = {n: Source(engine.stored_name([input_view(catalog, n)])) for n in _INPUTS}
     data = installation.data(catalog).bind(inputs)

@@ -60,16 +60,15 @@ class Installation:
     ) -> T:
         """Do the work, and again if it fails because the catalog changed under it, as when
         another writer widens the ids. The catalog is read inside `within`."""
-        with self.engine.session():
-            while True:
-                state = None
-                try:
-                    with within():
-                        state = self.state()
-                        return work(state)
-                except DatabaseError:
-                    if state is None or self.state() is state:
-                        raise
+        while True:
+            state = None
+            try:
+                with within():
+                    state = self.state()
+                    return work(state)
+            except DatabaseError:
+                if state is None or self.state() is state:
+                    raise
 
     def data(self, catalog: Catalog) -> Plan:
         return relations.data_plan(catalog, self.engine.dialect, self.engine.name)

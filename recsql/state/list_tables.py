@@ -1,128 +1,246 @@
 """Write finished lists to a table or a Parquet file, replacing the last run's in one step."""
 
-import os
-import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from recsql.engines.base import Engine, reported, unique
+from recsql import ids
+from recsql.engines.base import Engine
 from recsql.errors import RecsqlError
-from recsql.models import scoring
-from recsql.models.scoring import Scorer
+from recsql.jobs.job import Job
 from recsql.plans.dialects import Raw, split_name
-from recsql.plans.plan import Plan
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation
 
-COLUMNS = ("user_id", *scoring.LIST, "title", "model", "generated_at")
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_SCORES = ("score", "raw_score", "support", "source")
+COLUMNS = ("user_id", "rank", "item_id", *_SCORES, "title", "model", "generated_at")
+# For each column that lists can be keyed by, the columns that mark a table as holding them.
+_MARKS = {
+    "user_id": {"user_id", "rank", "item_id", "model", "generated_at"},
+    "item_id": {"item_id", "rank", "other_item_id", "model", "generated_at"},
+}
+_REASONS = ("because_item_id", "because")
 _FILES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".txt", ".gz")
-
-
-def select(
-    plan: Plan, scorer: Scorer, generated_at: str, columns: tuple[str, ...] = COLUMNS
-) -> str:
-    """The rows of an output, from a plan that binds `titled`."""
-    types = scoring.column_types(scorer)
-    cast = plan.dialect.cast
-    values = {"model": cast(scorer.name, "varchar"), "generated_at": generated_at}
-    listed = [f"{values.get(c) or cast(Raw(c), types[c])} as {c}" for c in columns]
-    return plan.render("titled", ", ".join(listed))
 
 
 def is_file(into: object) -> bool:
     return str(into).lower().endswith(".parquet")
 
 
-def check(installation: Installation, into: object) -> None:
-    """Refuse a destination before the work is done."""
-    if is_file(into):
-        _check_file(Path(str(into)).expanduser().absolute())
-        return
-    if not isinstance(into, str) or into.lower().endswith(_FILES):
-        raise RecsqlError(f"into is a table's name or a .parquet file, not {str(into)!r}.")
-    installation.require_writable()
-    _destination(installation.engine, into)
+class Destination:
+    """Where lists go. Make it before the work, so that a wrong one is refused early.
+
+    The lists are keyed by `key`. With `only`, just the rows of those ids are replaced.
+    """
+
+    def __init__(
+        self,
+        installation: Installation,
+        into: object,
+        *,
+        key: str = "user_id",
+        only: Iterable[Any] | None = None,
+        needs_ratings: bool = True,
+    ) -> None:
+        self._installation, self._engine = installation, installation.engine
+        self._into, self._key, self._needs_ratings = str(into), key, needs_ratings
+        self._only = None if only is None else list(only)
+        if is_file(into):
+            self._file_columns()
+        elif not isinstance(into, str) or into.lower().endswith(_FILES):
+            raise RecsqlError(f"into is a table's name or a .parquet file, not {str(into)!r}.")
+        else:
+            installation.require_writable()
+            self._table()
+        self._require_ratings()
+        # An id that is asked for gets a list even without ratings, unless it lost them meanwhile.
+        self._known = self._having_ratings(installation.state().catalog)
+
+    def write(self, rows: "str | pa.Table", types: Mapping[str, str], model: str) -> int:
+        """Store the rows, and count them. They are in Arrow, or a query on the installation's
+        engine; `types` names their columns. A table must not be written inside a snapshot."""
+        engine = self._engine
+        with ExitStack() as stack:
+            if is_file(self._into) and (local := engine.local(always=True)):
+                rows = engine.arrow(rows) if isinstance(rows, str) else rows
+                engine = stack.enter_context(closing(local))
+                types = {c: "varchar" if kind == "uuid" else kind for c, kind in types.items()}
+            job = stack.enter_context(Job(engine, self._installation.progress))
+            source = f"({rows})" if isinstance(rows, str) else job.stage(rows).sql
+            values: dict[str, object] = {name: Raw(name) for name in types}
+            values |= {
+                "model": model,
+                "generated_at": datetime.now(UTC).replace(tzinfo=None),
+            }
+            types = {**types, "model": "varchar", "generated_at": "timestamp"}
+            cells = ", ".join(f"{engine.dialect.cast(values[c], types[c])} as {c}" for c in types)
+            new = f"(select {cells} from {source} as made)"
+            if not engine.run(f"select 1 from {new} as t limit 1").rows:
+                self._require_ratings()
+            if is_file(self._into):
+                self._write_file(job, new, types)
+            else:
+                with self._installation.change() as catalog:
+                    new = f"(select * from {new} as t where {self._not_forgotten(catalog)})"
+                    self._write_table(job, catalog, new, types)
+                    return int(engine.value(f"select count(*) from {new} as t"))
+            return int(engine.value(f"select count(*) from {new} as t"))
+
+    def _require_ratings(self) -> None:
+        some = self._installation.state().data.render("ratings", "1") + " limit 1"
+        if self._needs_ratings and not self._engine.run(some).rows:
+            raise RecsqlError(
+                f"There are no ratings to make lists from, so {self._into} was left as it is. "
+                "Load some, or check that the source table was filled."
+            )
+
+    def _require_lists(self, columns: Iterable[str]) -> list[str]:
+        names = [name.lower() for name in columns]
+        if not _MARKS[self._key] <= set(names):
+            what = "recommendations" if self._key == "user_id" else "similar items"
+            raise RecsqlError(
+                f"{self._into} exists and does not hold {what}, so it was left as it is. "
+                "Choose another name."
+            )
+        return names
+
+    def _file_columns(self) -> list[str]:
+        found = self._engine.parquet_columns(self._into)
+        return [] if found is None else self._require_lists(found)
+
+    def _table(self) -> tuple[list[str], list[str]]:
+        """The table's name, and its columns; none if it does not exist yet."""
+        engine, parts = self._engine, split_name(self._into)
+        parts = [engine.schema, *parts] if len(parts) == 1 else parts
+        if (found := engine.locate(parts)) is None:
+            return parts, []
+        return found, self._require_lists(engine.columns(engine.name(found)))
+
+    def _among(self, engine: Engine, wanted: Iterable[Any], kind: str, table: str = "") -> str:
+        """A test that the key is one of these ids. A `table` may hold another type of id."""
+        stored = self._installation.state().catalog.ids[self._key]
+        rows = [(id,) for id in {ids.convert(value, stored) for value in wanted} - {None}]
+        listed = engine.dialect.values({"id": kind}, rows)
+        key, id = self._key, "id"
+        if table and _type(engine, table, key) != _type(engine, listed, id):
+            key, id = (engine.dialect.cast(Raw(column), "varchar") for column in (key, id))
+        return f"{key} in (select {id} from {listed} as wanted)"
+
+    def _can_forget(self, catalog: Catalog) -> bool:
+        return self._key == "user_id" and catalog.objects.get("ratings") == "table"
+
+    def _having_ratings(self, catalog: Catalog) -> set[Any]:
+        """The users of `only` who have stored ratings."""
+        if not (self._only and self._can_forget(catalog)):
+            return set()
+        engine = self._engine
+        asked = self._among(engine, self._only, ids.SQL_TYPES[catalog.ids["user_id"]])
+        query = f"select distinct user_id from {engine.name(['ratings'])} where {asked}"
+        return {user for (user,) in engine.run(query).rows}
+
+    def _not_forgotten(self, catalog: Catalog) -> str:
+        """A test for rows of `t` that leaves out users who were forgotten while the job ran."""
+        engine = self._engine
+        if self._only is None and self._can_forget(catalog):
+            ratings = engine.name(["ratings"])
+            return f"exists (select 1 from {ratings} as kept where kept.user_id = t.user_id)"
+        if gone := self._known - self._having_ratings(catalog):
+            return f"not {self._among(engine, gone, ids.SQL_TYPES[catalog.ids['user_id']])}"
+        return "true"
+
+    def _merged(self, engine: Engine, old: str, new: str, types: Mapping[str, str]) -> str:
+        """The new rows, and the old rows of every id that was not asked for."""
+        theirs, ours = (engine.columns(table) for table in (old, new))
+        widened = {c for c in ours if c.endswith("_id") and theirs.get(c, ours[c]) != ours[c]}
+
+        def select(table: str, has: Mapping[str, str]) -> str:
+            cells = []
+            for column in ours | theirs:
+                name = engine.dialect.quote(column)
+                cell = Raw(name if column in has else "null")
+                kind = "varchar" if column in widened else types.get(column)
+                cells.append(f"{engine.dialect.cast(cell, kind) if kind else cell} as {name}")
+            return f"select {', '.join(cells)} from {table} as t"
+
+        asked = self._among(engine, self._only or (), types[self._key], old)
+        return f"({select(new, ours)} union all {select(old, theirs)} where not {asked})"
+
+    def _write_file(self, job: Job, new: str, types: Mapping[str, str]) -> None:
+        engine = job.engine
+        # Two partial runs must not both start from the same old file.
+        with self._engine.exclusive() if self._only is not None else ExitStack():
+            if self._file_columns() and self._only is not None:
+                new = self._merged(engine, engine.parquet_table(self._into), new, types)
+            ordered = f"select * from {new} as t order by {self._key}, rank"
+            engine.replace_parquet(ordered, self._into)
+
+    def _write_table(self, job: Job, catalog: Catalog, new: str, types: Mapping[str, str]) -> None:
+        engine = self._engine
+        parts, has = self._table()
+        table = engine.name(parts)
+        if parts not in catalog.outputs:
+            catalog.outputs.append(parts)
+            catalog.borrowed += [parts] if has else []
+        if not has:
+            engine.create_output(table, f"select * from {new} as t", self._key)
+            catalog.borrowed = [other for other in catalog.borrowed if other != parts]
+            if engine.is_ours(parts[:1]):
+                catalog.objects[parts[-1]] = "table"
+            return
+        for column in (c for c in _REASONS if c in types and c not in has):
+            kind = engine.dialect.type(types[column])
+            if parts in catalog.borrowed:
+                raise RecsqlError(
+                    f"{self._into} has no column {column}, and recsql alters only its own tables. "
+                    f"Add it, as {kind}, or choose another name."
+                )
+            engine.run(f"alter table {table} add column {column} {kind}")
+            has.append(column)
+        columns = ", ".join(column for column in types if column in has)
+        if self._only is None:
+            engine.replace_rows(table, columns, f"select {columns} from {new} as t")
+        elif engine.edits_rows:
+            asked = self._among(engine, self._only, types[self._key], table)
+            engine.run(f"delete from {table} where {asked}")
+            engine.run(f"insert into {table} ({columns}) select {columns} from {new} as t")
+        else:
+            columns = ", ".join(map(engine.dialect.quote, has))
+            merged = self._merged(engine, table, new, types)
+            kept = job.table(f"select {columns} from {merged} as t").sql
+            engine.replace_rows(table, columns, f"select * from {kept}")
 
 
-def _check_file(path: Path) -> None:
-    import pyarrow.dataset
-
-    if not path.parent.is_dir():
-        raise RecsqlError(f"Cannot write {path}: its folder does not exist.")
-    if path.exists() and path.stat().st_size:
-        try:
-            names = pyarrow.dataset.dataset(path).schema.names
-        except (OSError, ValueError):
-            names = []
-        _require_lists(str(path), names)
+def _type(engine: Engine, table: str, column: str) -> str:
+    return {name.lower(): kind for name, kind in engine.columns(table).items()}[column]
 
 
-def _holds_lists(columns: Iterable[str]) -> bool:
-    return set(map(str.lower, columns)) >= {"user_id", "rank", "item_id", "model", "generated_at"}
-
-
-def _require_lists(name: str, columns: Iterable[str]) -> None:
-    if not _holds_lists(columns):
-        raise RecsqlError(
-            f"{name} exists and does not hold recommendations, so it was left as it is. "
-            "Choose another name."
-        )
-
-
-def _destination(engine: Engine, into: str) -> tuple[list[str], tuple[str, ...]]:
-    """The table's name, and our columns that it has; none if it does not exist yet."""
-    parts = split_name(into)
-    parts = [engine.schema, *parts] if len(parts) == 1 else parts
-    if (found := engine.locate(parts)) is None:
-        return parts, ()
-    has = [name.lower() for name in engine.columns(engine.name(found))]
-    _require_lists(into, has)
-    return found, tuple(column for column in COLUMNS if column in has)
+def _listed(engine: Engine, catalog: Catalog) -> list[tuple[list[str], set[str]]]:
+    """The tables that lists were written to, with their columns. One that the user has since
+    dropped, or replaced by a table of their own, is struck from the catalog."""
+    found = []
+    for parts in list(catalog.outputs):
+        columns = engine.columns(engine.name(parts)) if engine.locate(parts) else {}
+        names = set(map(str.lower, columns))
+        if any(marks <= names for marks in _MARKS.values()):
+            found.append((parts, names))
+            continue
+        catalog.outputs.remove(parts)
+        catalog.borrowed = [other for other in catalog.borrowed if other != parts]
+        if engine.is_ours(parts[:1]):
+            catalog.objects.pop(parts[-1], None)
+    return found
 
 
 def tables(engine: Engine, catalog: Catalog) -> list[list[str]]:
-    """The tables that lists were written to. One that the user has since dropped, or replaced
-    by a table of their own, is struck from the catalog."""
-    for parts in list(catalog.outputs):
-        if not (engine.locate(parts) and _holds_lists(engine.columns(engine.name(parts)))):
-            catalog.outputs.remove(parts)
-            catalog.borrowed = [other for other in catalog.borrowed if other != parts]
-            if engine.is_ours(parts[:1]):
-                catalog.objects.pop(parts[-1], None)
-    return catalog.outputs
+    """The tables that hold users' lists."""
+    return [parts for parts, names in _listed(engine, catalog) if "user_id" in names]
 
 
-def write(engine: Engine, scorer: Scorer, plan: Plan, into: object) -> None:
-    """`engine` is the one whose scratch table holds the lists."""
-    now = engine.dialect.literal(datetime.now(UTC).replace(tzinfo=None))
-    if is_file(into):
-        ordered = f"select * from ({select(plan, scorer, now)}) as t order by user_id, rank"
-        _write_file(engine, ordered, Path(str(into)).expanduser().absolute())
-        return
-    with Installation(engine).change() as catalog:
-        parts, columns = _destination(engine, str(into))
-        table = engine.name(parts)
-        if columns:
-            engine.replace_rows(table, ", ".join(columns), select(plan, scorer, now, columns))
-        else:
-            engine.create_output(table, select(plan, scorer, now))
-            if engine.is_ours(parts[:1]):
-                catalog.objects[parts[-1]] = "table"
-        if parts not in catalog.outputs:
-            catalog.outputs.append(parts)
-            catalog.borrowed += [parts] if columns else []
-
-
-def _write_file(engine: Engine, query: str, path: Path) -> None:
-    draft = path.with_name(unique(".recsql") + ".parquet")
-    with reported(OSError):
-        try:
-            engine.write_parquet(query, str(draft))
-            if draft.is_dir() and (path / "_SUCCESS").exists():  # Spark writes a folder
-                shutil.rmtree(path)
-            os.replace(draft, path)  # noqa: PTH105
-        finally:
-            if draft.is_dir():
-                shutil.rmtree(draft)
-            draft.unlink(missing_ok=True)
+def id_columns(engine: Engine, catalog: Catalog, id: str) -> list[tuple[list[str], str]]:
+    """Every column of a table of lists that holds a `user_id`, or an `item_id`."""
+    wanted = (id, f"other_{id}", f"because_{id}")
+    return [(parts, c) for parts, names in _listed(engine, catalog) for c in wanted if c in names]
