@@ -66,19 +66,21 @@ def load(
             if replace:
                 _empty(installation, catalog)
             widened = id_types.widen(installation, catalog, text_columns)
-            shape = (catalog.scale, catalog.baskets)
+            shape = (catalog.scale, catalog.baskets, catalog.has_events)
             catalog.scale, catalog.baskets = scale or catalog.scale, baskets or catalog.baskets
             _prune_log(installation)
             counts = _merge(installation, plan, duplicates, len(rows))
             if baskets or (read.implicit and timed):
                 _log(installation, plan)
+                catalog.stores_events = True
+            catalog.stores_times |= timed
             _check_scale(installation, catalog)
             if replace:
                 id_types.narrow(installation, catalog, before.ids.keys() - text_columns)
             if catalog.baskets != shape[1]:
                 by_basket = relations.models_of(catalog, "cooccurrence")
                 definitions.drop_fits(installation, catalog, *by_basket)
-            if replace or shape != (catalog.scale, catalog.baskets):
+            if replace or shape != (catalog.scale, catalog.baskets, catalog.has_events):
                 definitions.define(installation, catalog)
             engine.analyze(engine.name(["ratings"]))
             unfitted = sorted(before.fits.keys() - catalog.fits.keys())

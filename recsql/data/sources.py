@@ -139,7 +139,8 @@ def use(
 
 def _check_rows(engine: Engine, origin: Origin) -> None:
     """Read the table once, so that a value of the wrong type is found now."""
-    events = relations.foreign_events(origin, engine.dialect, engine.name(origin.ratings.name)).sql
+    plan = relations.data_plan(Catalog("", "", origin=origin), engine.dialect, engine.name)
+    events = f"({plan.render('events')})"
     engine.run(f"select max(rating), max(quantity), max(rated_at) from {events} as t")
     if origin.duplicates == "error":
         loading.refuse_repeats(engine, events)

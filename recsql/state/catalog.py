@@ -41,6 +41,20 @@ class Origin:
     unrated: float | None = None
     duplicates: str = "latest"
 
+    @property
+    def has_ratings(self) -> bool:
+        return "rating" in self.ratings.columns and not self.implicit
+
+    @property
+    def has_counts(self) -> bool:
+        return "rating" in self.ratings.columns and self.implicit
+
+    @property
+    def has_events(self) -> bool:
+        roles = self.ratings.columns
+        interactions = not self.has_ratings or self.unrated is not None
+        return "basket" in roles or "event" in roles or ("time" in roles and interactions)
+
 
 @dataclass
 class TextModel:
@@ -56,7 +70,8 @@ class TextModel:
 class Catalog:
     """`objects` maps each name that recsql created to its kind; nothing else is ever dropped.
     `epoch` counts the changes that void every fit, private ones too. `borrowed` lists the
-    `outputs` that someone else created."""
+    `outputs` that someone else created. `event_weights` has the types that were met or given.
+    `load_digests` identifies recent loads whose counts have no time or basket to be known by."""
 
     suffix: str
     version: str
@@ -75,6 +90,19 @@ class Catalog:
     outputs: list[list[str]] = field(default_factory=list)
     borrowed: list[list[str]] = field(default_factory=list)
     texts: dict[str, TextModel] = field(default_factory=dict)
+    event_weights: dict[str, float] = field(default_factory=dict)
+    stores_events: bool = False
+    stores_times: bool = False
+    load_digests: list[str] = field(default_factory=list)
+
+    @property
+    def has_events(self) -> bool:
+        """Whether `events` may say more than the rows of `ratings` do."""
+        return self.origin.has_events if self.origin else self.stores_events
+
+    @property
+    def has_times(self) -> bool:
+        return "time" in self.origin.ratings.columns if self.origin else self.stores_times
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))

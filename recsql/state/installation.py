@@ -15,7 +15,7 @@ from recsql.progress import Progress, silent
 from recsql.state import relations
 from recsql.state.catalog import Catalog
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 T = TypeVar("T")
 
 

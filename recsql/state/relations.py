@@ -1,4 +1,4 @@
-"""Bind the names that every model starts from: `ratings`, `events` and `items`."""
+"""Bind the names that every model starts from: `ratings`, `events`, `occasions` and `items`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -10,7 +10,8 @@ from recsql.models.declaration import Data, Nodes
 from recsql.models.scoring import Scorer
 from recsql.models.shared import COMMON
 from recsql.plans.dialects import OWN_TYPE, Dialect, Raw
-from recsql.plans.plan import Plan, Source, inline
+from recsql.plans.plan import Node, Plan, Source, Step, inline
+from recsql.state import event_types
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 
 DUPLICATES = {
@@ -28,7 +29,9 @@ def resolved(duplicates: str) -> Nodes:
     """Binds `ratings` to one row per user and item of `events`."""
     if duplicates not in DUPLICATES:
         raise RecsqlError(f"duplicates must be one of {', '.join(DUPLICATES)}, not {duplicates!r}.")
-    return {"ratings": inline("combined_events", events=DUPLICATES[duplicates])}
+    counted = DUPLICATES[duplicates]
+    nodes: Nodes = {} if counted == "events" else {counted: inline(counted)}
+    return nodes | {"ratings": inline("combined_events", events=counted)}
 
 
 def _column(table: ForeignTable, role: str, dialect: Dialect, kind: str | None = None) -> str:
@@ -37,38 +40,88 @@ def _column(table: ForeignTable, role: str, dialect: Dialect, kind: str | None =
     return dialect.cast(column, kind) if kind else column
 
 
-def foreign_events(origin: Origin, dialect: Dialect, table: str) -> Source:
-    """The rows of someone else's table that `load` would keep, under our names."""
+def _time(source: ForeignTable, dialect: Dialect) -> str:
+    unit = source.casts.get("time")
+    if unit == "zoned":
+        return f"({dialect.quote(source.columns['time'])} at time zone 'UTC')"
+    if unit == OWN_TYPE:
+        return dialect.quote(source.columns["time"])
+    if unit:
+        return dialect.from_epoch(f"{_column(source, 'time', dialect, 'double')} / {unit}")
+    return _column(source, "time", dialect, "timestamp")
+
+
+def source_rows(origin: Origin, dialect: Dialect, table: str) -> Source:
+    """Someone else's table under our column names."""
     source = origin.ratings
-    user, item = _column(source, "user", dialect), _column(source, "item", dialect)
-    number, nothing = _column(source, "rating", dialect, "double"), dialect.cast(None, "double")
-    one = dialect.cast(1, "double")
-    kept = [f"{user} is not null", f"{item} is not null"]
-    if "rating" not in source.columns:
-        rating, quantity = nothing, one
-    elif origin.implicit:
-        rating, quantity = nothing, number
-        kept.append(f"{number} > 0 and {number} < 1e300")
+    number = _column(source, "rating", dialect, "double")
+    columns = {
+        "user_id": _column(source, "user", dialect, None if "user" in source.columns else "bigint"),
+        "item_id": _column(source, "item", dialect),
+        "rating": number if origin.has_ratings else dialect.cast(None, "double"),
+        "rated_at": _time(source, dialect),
+        "quantity": number if origin.has_counts else dialect.cast(1, "double"),
+        "basket_id": _column(source, "basket", dialect, "varchar"),
+        "seq": "0",
+        "event": _column(source, "event", dialect, "varchar"),
+    }
+    listed = ", ".join(f"{value} as {name}" for name, value in columns.items())
+    return Source(f"(select {listed} from {table} as origin)")
+
+
+def weights(event_weights: Mapping[str, float], dialect: Dialect) -> Source:
+    columns = {"event": "varchar", "weight": "double"}
+    return Source(dialect.values(columns, list(event_weights.items())))
+
+
+def usable(rows: Source, *, typed: bool, unrated: float | None = None) -> Nodes:
+    """Binds `usable_events` to those of the rows that count. Types need `event_weights`."""
+    nodes: Nodes = {"source_rows": rows}
+    last = "source_rows"
+    if unrated is not None:
+        nodes["unmarked_rows"] = Step("unmarked_rows", values={"unrated": unrated}, inline=True)
+        last = "unmarked_rows"
+    if typed:
+        nodes["typed_rows"], last = inline("typed_rows", source_rows=last), "typed_rows"
+    return nodes | {"usable_events": inline("usable_events", source_rows=last)}
+
+
+def _foreign(catalog: Catalog, origin: Origin, dialect: Dialect, name: Namer) -> Nodes:
+    typed = "event" in origin.ratings.columns
+    rows = source_rows(origin, dialect, name(origin.ratings.name))
+    nodes = usable(rows, typed=typed, unrated=origin.unrated) | resolved(origin.duplicates)
+    if origin.has_counts:
+        nodes |= {"returned_units": inline("returned_units"), "events": inline("unreturned_events")}
     else:
-        rating, quantity = number, nothing
-        kept.append(f"{number} between -1e300 and 1e300")
-        if origin.unrated is not None:
-            marker = dialect.literal(origin.unrated)
-            rating = f"nullif({number}, {marker})"
-            quantity = f"case when {number} = {marker} then {one} end"
-    time = _column(source, "time", dialect, "timestamp")
-    if (unit := source.casts.get("time")) == "zoned":
-        time = f"({dialect.quote(source.columns['time'])} at time zone 'UTC')"
-    elif unit == OWN_TYPE:
-        time = dialect.quote(source.columns["time"])
-    elif unit:
-        column = _column(source, "time", dialect, "double")
-        time = dialect.from_epoch(f"{column} / {unit}")
-    return Source(
-        f"(select {user} as user_id, {item} as item_id, {rating} as rating, {time} as rated_at,\n"
-        f"    {quantity} as quantity, {_column(source, 'basket', dialect, 'varchar')} as basket_id,"
-        f" 0 as seq\nfrom {table} as origin\nwhere {' and '.join(kept)})"
-    )
+        nodes["events"] = nodes.pop("usable_events")
+    # The table may gain a type at any time.
+    known = event_types.USUAL | catalog.event_weights if typed else {}
+    return nodes | _occasions(known, dialect, nodes["ratings"] if origin.has_ratings else None)
+
+
+def _stored(catalog: Catalog, dialect: Dialect, name: Namer) -> Nodes:
+    nodes: Nodes = {
+        "ratings": Source(name(["ratings"])),
+        "event_log": Source(name(["recsql_events"])),
+        "unlogged_counts": inline("unlogged_counts"),
+    }
+    if not catalog.has_events:
+        return nodes | {"events": inline("plain_events"), "occasions": inline("plain_occasions")}
+    nodes["events"] = inline("stored_events")
+    return nodes | _occasions(catalog.event_weights, dialect, "events")
+
+
+def _occasions(event_weights: Mapping[str, float], dialect: Dialect, rated: Node | None) -> Nodes:
+    """`rated` holds one rating at most per user and item of `events`, if there can be any."""
+    nodes: Nodes = {"interactions": inline("interactions")}
+    last = "interactions"
+    if event_weights:
+        last = "weighed_interactions"
+        nodes |= {"event_weights": weights(event_weights, dialect), last: inline(last)}
+    if rated is None:
+        return nodes | {"occasions": nodes[last]}
+    both = inline("occasions", weighed_interactions=last)
+    return nodes | {"combined_events": rated, "occasions": both}
 
 
 def foreign_items(items: ForeignTable, dialect: Dialect, table: str) -> Source:
@@ -82,16 +135,8 @@ def foreign_items(items: ForeignTable, dialect: Dialect, table: str) -> Source:
 
 def data_plan(catalog: Catalog, dialect: Dialect, name: Namer) -> Plan:
     """The plan that every model of an installation starts from."""
-    nodes: Nodes
-    if origin := catalog.origin:
-        nodes = resolved(origin.duplicates)
-        nodes["events"] = foreign_events(origin, dialect, name(origin.ratings.name))
-    else:
-        nodes = {
-            "ratings": Source(name(["ratings"])),
-            "event_log": Source(name(["recsql_events"])),
-            "events": "stored_events",
-        }
+    origin = catalog.origin
+    nodes = _foreign(catalog, origin, dialect, name) if origin else _stored(catalog, dialect, name)
     if origin and origin.items:
         nodes["items"] = foreign_items(origin.items, dialect, name(origin.items.name))
     elif "items" in catalog.objects:

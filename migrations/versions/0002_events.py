@@ -1,0 +1,14 @@
+"""Event types, guests' orders and returns in the event log."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.alter_column("recsql_events", "user_id", nullable=True)
+    op.add_column("recsql_events", sa.Column("event", sa.Text))
+    # How many of the line's units were sent back.
+    op.add_column("recsql_events", sa.Column("returned", sa.Double))

@@ -1,0 +1,89 @@
+"""The usual types of event, and what one of each counts for."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from recsql.checks import check_number
+from recsql.errors import RecsqlError
+
+_KINDS = {
+    1.0: "view click page_view product_view view_item detail_view open play listen watch read",
+    2.0: "cart add_to_cart wishlist add_to_wishlist save bookmark share download comment review",
+    3.0: "like favorite favourite thumbs_up checkout begin_checkout",
+    4.0: "purchase buy order transaction sale",
+    0.0: "impression rate rating",
+    -1.0: "skip",
+    -2.0: "remove_from_cart remove_from_wishlist",
+    -3.0: "unlike",
+    -4.0: "dislike thumbs_down hide not_interested return refund cancel",
+}
+USUAL = {name: weight for weight, names in _KINDS.items() for name in names.split()}
+_ALIASES = {
+    "pv": "view",
+    "visit": "view",
+    "itemview": "view",
+    "selectitem": "click",
+    "addtobasket": "cart",
+    "addcart": "cart",
+    "cartadd": "cart",
+    "productadded": "cart",
+    "removefrombasket": "remove_from_cart",
+    "cartremove": "remove_from_cart",
+    "productremoved": "remove_from_cart",
+    "fav": "favorite",
+    "bought": "buy",
+    "ordercompleted": "order",
+    "cancelled": "cancel",
+    "cancellation": "cancel",
+}
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name)
+
+
+_BY_LETTERS = {_letters(name): weight for name, weight in USUAL.items()} | {
+    alias: USUAL[name] for alias, name in _ALIASES.items()
+}
+
+
+def usual_weight(name: str) -> float | None:
+    """`addToCart` and `add to cart` are `add_to_cart`; `views` and `viewed` are `view`."""
+    letters = _letters(name)
+    stems = (letters.removesuffix(ending) for ending in ("", "s", "d", "ed"))
+    return next((_BY_LETTERS[stem] for stem in stems if stem in _BY_LETTERS), None)
+
+
+def spelled(name: object) -> str:
+    """A type as it is stored."""
+    if isinstance(name, bool) or not isinstance(name, str | int) or not str(name).strip():
+        raise RecsqlError(f'{name!r} is not a type of event. Name one such as "view".')
+    return str(name).strip().lower()
+
+
+def checked(weights: object) -> dict[str, float]:
+    """A caller's `event_weights`."""
+    if weights is None:
+        return {}
+    if not isinstance(weights, Mapping):
+        raise RecsqlError(
+            f'event_weights is a dict such as {{"view": 1, "purchase": 4}}, not {weights!r}.'
+        )
+    return {
+        spelled(name): check_number(f"The weight of {name}", weight, float, -1e6, 1e6)
+        for name, weight in weights.items()
+    }
+
+
+def weigh(names: Iterable[str], settled: Mapping[str, float]) -> dict[str, float]:
+    """The weight of each type: the settled one, else the usual one, else a question."""
+    found = {name: settled.get(name, usual_weight(name)) for name in sorted(names)}
+    if unknown := [name for name, weight in found.items() if weight is None]:
+        shown = ", ".join(map(repr, unknown[:8])) + (", ..." if unknown[8:] else "")
+        example = unknown[0] if unknown[0].isprintable() else "name"
+        raise RecsqlError(
+            f"What does an event of type {shown} count for? Pass --event-weights "
+            f'"{example}=1" (event_weights=), where a view is 1, a purchase 4, a dislike -4 and '
+            "0 only marks the item as seen. If that column holds no types, pass --event none."
+        )
+    return {name: weight for name, weight in found.items() if weight is not None}

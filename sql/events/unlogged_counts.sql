@@ -1,0 +1,22 @@
+-- One row per user and item: what ratings counts beyond the log. Counts without
+-- a time, basket or type are never logged, and plain SQL may change any count.
+-- Only a single interaction can be dated from its row.
+with logged as (
+    select
+        user_id,
+        item_id,
+        sum(kept_units(quantity, returned)) as quantity
+    from event_log
+    group by user_id, item_id
+)
+
+select
+    ratings.user_id,
+    ratings.item_id,
+    case
+        when logged.user_id is null and ratings.rating is null and coalesce(ratings.quantity, 1) = 1
+            then ratings.rated_at
+    end as rated_at,
+    row_count(ratings.quantity, ratings.rating) - coalesce(logged.quantity, 0) as quantity
+from ratings
+left join logged on ratings.user_id = logged.user_id and ratings.item_id = logged.item_id

@@ -1,0 +1,17 @@
+-- One row per row of the source that counts. It needs an item, and a user or,
+-- for a guest, a basket. A row without a rating is an interaction.
+-- Input: source_rows, the source under recsql's column names.
+select
+    user_id,
+    item_id,
+    rating,
+    rated_at,
+    case when rating is null then quantity end as quantity,
+    basket_id,
+    seq,
+    event
+from source_rows
+where
+    item_id is not null
+    and (user_id is not null or basket_id is not null)
+    and abs(coalesce(rating, nullif(quantity, 0))) < 1e300
