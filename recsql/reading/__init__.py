@@ -1,12 +1,17 @@
 """Files, DataFrames and Arrow tables into clean Arrow tables, or an error that says what to fix."""
 
-from recsql.reading.columns import pick_columns, pick_item_columns
+from recsql.reading.columns import pick_item_columns
 from recsql.reading.items import Items, read_items, read_table
+from recsql.reading.markers import far_marker
 from recsql.reading.ratings import Ratings, read_pairs, read_ratings
+from recsql.reading.roles import Roles, choose_roles, pick_columns
 
 __all__ = [
     "Items",
     "Ratings",
+    "Roles",
+    "choose_roles",
+    "far_marker",
     "pick_columns",
     "pick_item_columns",
     "read_items",

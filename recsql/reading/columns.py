@@ -3,17 +3,23 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 from recsql.errors import RecsqlError
 
 Column = str | int | None
+Columns = Column | Sequence[str | int]
 
 
 def _id_names(nouns: str) -> list[set[str]]:
     """`movie_id` is a better id than `movie`, which is better than `movie_name`."""
     endings = (("id", "uuid"), ("key", "code", "no", "number", "idx"), ("",), ("name", "title"))
     return [{noun + end for noun in nouns.split() for end in ends} for ends in endings]
+
+
+def _joined(starts: str, ends: str) -> set[str]:
+    return {start + end for start in starts.split() for end in ends.split()}
 
 
 def _ranked(*groups: str) -> list[set[str]]:
@@ -25,23 +31,35 @@ _ITEMS = "item movie film product book artist song track game article anime reci
 
 # Per role, groups of names from best to worst. Two columns in the best group are a question.
 _NAMES = {
-    "user": [{"userid"}, *_id_names(_USERS + " listener player"), {"uid", "email"}],
+    "user": [
+        {"userid"},
+        *_id_names(_USERS + " listener player"),
+        {"uid", "email"},
+        _joined(_USERS, "email"),
+    ],
     "item": [
         {"itemid"},
         _id_names(_ITEMS)[0],
         {"sku", "isbn", "asin", "iid", "upc", "ean"},
-        *_id_names(_ITEMS)[1:],
+        *_id_names(_ITEMS)[1:3],
+        _joined("item lineitem product variant", "sku"),
+        _id_names(_ITEMS + " lineitem")[3],
         {"title"},
     ],
     "rating": [
         {"rating", "ratings"},
-        {noun + "rating" for noun in f"{_ITEMS} user star review overall".split()},
+        {noun + "rating" for noun in f"{_ITEMS} user star review overall my your".split()},
         *_ranked("stars star score overall ratingvalue reviewscore grade vote"),
     ],
-    "count": _ranked(
-        "quantity qty count counts weight plays playcount listens listencount views clicks "
-        "purchases units frequency visits hours playtime"
-    ),
+    "count": [
+        *_ranked(
+            "quantity qty count counts weight plays playcount listens listencount views clicks "
+            "purchases units frequency visits hours playtime"
+        ),
+        _joined("item lineitem product order", "quantity qty")
+        | _joined("quantity qty", "ordered purchased sold")
+        | _joined("view click purchase visit", "count"),
+    ],
     "time": _ranked(
         "ratedat timestamp",
         "datetime ts unixtime unixreviewtime eventtime createdat created purchasedat orderedat "
@@ -49,17 +67,34 @@ _NAMES = {
         "date",
         "time reviewtime updatedat",
     ),
-    "title": [{"title"}, _id_names(_ITEMS)[-1], {"name"}, {"label"}],
+    "title": [{"title"}, _id_names(_ITEMS + " lineitem")[3], {"name"}, {"label"}],
+    "basket": [
+        _joined("order basket invoice receipt", "id no number"),
+        *_ranked("order basket invoice receipt", "transactionid transaction"),
+    ],
+    "event": [
+        _joined("event action behavior behaviour interaction activity", "type"),
+        *_ranked("event action behavior behaviour", "eventname interaction activity", "type"),
+    ],
 }
 _ROW_NUMBER = re.compile(r"(unnamed|indexlevel|level)\d+|index|row|rownumber")
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|no|number|key|code))$|[a-z](Id|ID|No)$")
+_DESCRIPTION = re.compile(r"(item|product|article)?description")
+_TYPE_SUFFIX = re.compile(r":(token|float)(_seq)?\s*$")
 
 
 def name_key(name: str) -> str:
     """A name less its case, punctuation and any closing note: `Rating (1-5)` is `rating`."""
-    return re.sub(r"\(.*\)\s*$|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+    plain = _TYPE_SUFFIX.sub("", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"\(.*\)\s*$|[\W_]", "", plain)
 
 
+def name_words(name: str) -> str:
+    """A name as lower-case words: `UnitPrice` is `unit price`."""
+    spaced = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", _TYPE_SUFFIX.sub("", name))
+    return spaced.strip().casefold()
+
+
+@lru_cache(1024)
 def role_of(name: str) -> str | None:
     """The role that a name usually stands for; a bare `id` has the role `id`."""
     key = name_key(name)
@@ -125,7 +160,7 @@ def named_columns(names: Sequence[str], label: str, **options: Column) -> dict[s
     for role, wanted in options.items():
         if wanted is None:
             continue
-        if wanted == "none" and wanted not in names and role not in ("user", "item"):
+        if wanted == "none" and wanted not in names and role != "item":
             chosen[role] = None
             continue
         column = find_column(names, wanted, label=label, option=role)
@@ -139,62 +174,13 @@ def named_columns(names: Sequence[str], label: str, **options: Column) -> dict[s
     return chosen
 
 
-def pick_columns(
-    names: Sequence[str],
-    *,
-    label: str,
-    user: Column = None,
-    item: Column = None,
-    rating: Column = None,
-    time: Column = None,
-    basket: Column = None,
-    implicit: bool = False,
-    numeric: Iterable[str] = (),
-) -> dict[str, str]:
-    """Map `user`, `item` and, where present, `rating`, `time` and `basket` to columns.
-
-    With `implicit`, `rating` is the count column. `numeric` lists the columns known to hold
-    numbers, so that ratings under an unusual name are asked about and not dropped.
-    """
-    chosen = named_columns(
-        names, label, user=user, item=item, rating=rating, time=time, basket=basket
-    )
-
-    def free() -> list[str]:
-        return [name for name in names if name not in chosen.values()]
-
-    for role in ("user", "item", "rating", "time"):
-        if role not in chosen:
-            kind = "count" if implicit and role == "rating" else role
-            chosen[role] = recognise(free(), kind, label=label)
-    for role in ("user", "item"):
-        if chosen[role] is None:
-            unknown = [name for name in free() if not role_of(name) and not is_row_number(name)]
-            remedy = flag(role, unknown[0]) if len(unknown) == 1 else f"--{role} with its name"
-            if len(unknown) > 1 and not (chosen["item"] or chosen["rating"]):
-                remedy += ", or --wide if each column is an item"
-            raise RecsqlError(
-                f"{label} has no {role} column (found: {listed(names)}). Pass {remedy}."
-            )
-    if chosen["rating"] is None and rating is None and not implicit:
-        _ask_about_numbers(free(), set(numeric), label)
-    return {role: column for role, column in chosen.items() if column is not None}
-
-
-def _ask_about_numbers(unused: list[str], numeric: set[str], label: str) -> None:
-    counts = [name for name in unused if role_of(name) == "count"]
-    others = [
-        name
-        for name in unused
-        if name in numeric
-        and not (role_of(name) or is_row_number(name) or _IDENTIFIER.search(name))
-    ]
-    for name in counts + others:
-        meaning = "counts" if counts else "interactions without it"
-        raise RecsqlError(
-            f"{label} has no rating column, but it has {printable(name)}. "
-            f"Pass {flag('rating', name)} if that holds ratings, or --implicit to load {meaning}."
-        )
+def ignored_columns(names: Sequence[str], label: str, ignore: Columns) -> list[str]:
+    """The columns that `ignore` names: one, several, or several in one text with commas."""
+    wanted: list[str | int] = []
+    for one in [] if ignore is None else [ignore] if isinstance(ignore, str | int) else ignore:
+        is_several = isinstance(one, str) and name_key(one) not in map(name_key, names)
+        wanted += str(one).split(",") if is_several else [one]
+    return [find_column(names, one, label=label, option="ignore") for one in wanted]
 
 
 def pick_item_columns(
@@ -212,6 +198,8 @@ def pick_item_columns(
         chosen["title"] = recognise(others, "title", label=label) or recognise(
             names, "title", label=label
         )
+        described = (name for name in others if _DESCRIPTION.fullmatch(name_key(name)))
+        chosen["title"] = chosen["title"] or next(described, None)
     if "item" not in chosen:
         others = [name for name in names if name != chosen["title"] and name_key(name) != "title"]
         named = recognise(others, "item", label=label)

@@ -5,20 +5,23 @@ import io
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
+from itertools import chain
 
 import duckdb
 
 from recsql.errors import RecsqlError
+from recsql.reading.baskets import basket_rows, refuse_baskets
+from recsql.reading.formats import read_arrow
 from recsql.reading.layout import (
     MAX_LINE_BYTES,
     Hints,
     find_delimiter,
+    find_list_delimiter,
     find_start,
     sample_rows,
     split_rows,
 )
-from recsql.reading.sheet import Sheet, check_width
+from recsql.reading.sheet import Copy, Sheet, check_width
 
 _HEAD_CHARACTERS = 300_000
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -39,7 +42,7 @@ _READ = """
 def read_delimited(
     connection: duckdb.DuckDBPyConnection,
     text: io.TextIOBase,
-    copy: Path,
+    copy: Copy,
     *,
     label: str,
     hints: Hints,
@@ -48,12 +51,21 @@ def read_delimited(
     """Load decoded text, by way of `copy`, a UTF-8 file that holds the table's rows alone."""
     head = _read_lines(text, _HEAD_CHARACTERS, label).removeprefix("\ufeff")
     if head[:100].count("\0") > 1:
-        raise RecsqlError(f"{label} is not plain text. If it is UTF-16, pass --encoding utf-16.")
+        raise RecsqlError(
+            f"{label} is not plain text. If it is an archive, unpack it. "
+            "If it is UTF-16, pass --encoding utf-16."
+        )
     if declared := re.match(r'"?sep=(.)"?.*', head):
         delimiter, head = delimiter or declared[1], head[declared.end() :]
-    delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter) or find_delimiter(head)
+    delimiter = _DELIMITER_NAMES.get(delimiter or "", delimiter)
+    delimiter = delimiter or (find_list_delimiter if hints.basket_lines else find_delimiter)(head)
     if len(delimiter.encode()) > 4 or set(delimiter) & set('"\r\n'):
         raise RecsqlError("--delimiter takes up to four characters, such as ; or :: or tab.")
+    if hints.basket_lines:
+        lines = split_rows(chain(io.StringIO(head), text), delimiter)
+        return read_arrow(connection, basket_rows(lines, hints.header, label), copy.name, label)
+    if hints.may_be_baskets:
+        refuse_baskets(sample_rows(head, find_list_delimiter(head)), label)
     head = _unpadded(head, delimiter)
     rows = sample_rows(head, delimiter)
     check_width(label, max(map(len, rows), default=0))
@@ -66,7 +78,7 @@ def read_delimited(
     has_quotes = _write_copy(copy, head, text, delimiter, label)
 
     def locate(row: int, count_empty: bool = False) -> str:
-        with copy.open(encoding="utf-8") as lines:
+        with copy.open("r") as lines:
             line = lines_above + _lines_before(lines, delimiter, row, count_empty) + 1
         return f"{label} line {line}"
 
@@ -101,10 +113,10 @@ def _unpadded(lines: str, delimiter: str) -> str:
     return re.sub(rf'(?m)("[^"\n]*")|{padding}', r"\1", lines)
 
 
-def _write_copy(copy: Path, head: str, rest: io.TextIOBase, delimiter: str, label: str) -> bool:
+def _write_copy(copy: Copy, head: str, rest: io.TextIOBase, delimiter: str, label: str) -> bool:
     """Write the rows, and say whether they hold a quote."""
     has_quotes = '"' in head
-    with copy.open("w", encoding="utf-8", newline="\n") as out:
+    with copy.open("w") as out:
         out.write(head)
         while lines := _read_lines(rest, 1 << 20, label):
             has_quotes = has_quotes or '"' in lines
@@ -142,7 +154,7 @@ def _quotings(head: str, delimiter: str) -> list[tuple[str, str]]:
 
 def _load(
     connection: duckdb.DuckDBPyConnection,
-    copy: Path,
+    copy: Copy,
     cells: list[str],
     delimiter: str,
     quotings: list[tuple[str, str]],
@@ -152,7 +164,7 @@ def _load(
     unclosed = 'a quote is not closed. Close it, and write a quote inside a value as "".'
     for quote, escape in quotings:
         settings = {
-            "path": str(copy),
+            "path": copy.path,
             "columns": dict.fromkeys(cells, "varchar"),
             "delimiter": delimiter,
             "quote": quote,

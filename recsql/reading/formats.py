@@ -5,7 +5,6 @@ import io
 import json
 import re
 import shutil
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import duckdb
@@ -13,7 +12,7 @@ import pyarrow as pa
 
 from recsql.errors import RecsqlError
 from recsql.reading.columns import find_column, flag, listed, role_of
-from recsql.reading.sheet import Sheet, check_width
+from recsql.reading.sheet import Copy, Sheet, check_width
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,16 +63,16 @@ def frame_to_arrow(frame: "pd.DataFrame", *, wide: bool) -> pa.Table:
         is_positions = name is None and frame.index.equals(pd.RangeIndex(len(frame)))
         if not is_positions and name not in names:
             columns.insert(0, convert(frame.index.get_level_values(level)))
-            is_named = name is not None and (not wide or role_of(str(name)) == "user")
+            is_named = name is not None and (not wide or role_of(str(name)) in ("user", "item"))
             names.insert(0, str(name) if is_named else "index")
     return pa.table(columns, names=names)
 
 
 def read_json(
-    connection: duckdb.DuckDBPyConnection, text: io.TextIOBase, copy: Path, label: str
+    connection: duckdb.DuckDBPyConnection, text: io.TextIOBase, copy: Copy, label: str
 ) -> Sheet:
     """Load JSON Lines or an array of objects, with every value as text."""
-    with copy.open("w", encoding="utf-8") as out:
+    with copy.open("w") as out:
         out.write(text.read(1).removeprefix("\ufeff"))
         shutil.copyfileobj(text, out)
     objects = "read_json_objects($path, format = 'auto', hive_partitioning = false)"
@@ -84,7 +83,7 @@ def read_json(
             from (select json_keys(json) as names, row_number() over () as n from {objects})
             group by names order by min(n)
             """,
-            {"path": str(copy)},
+            {"path": copy.path},
         ).fetchall()
     except duckdb.InvalidInputException:
         raise RecsqlError(
@@ -102,14 +101,15 @@ def read_json(
         create table {copy.name} as select {cells}
         from (select json_extract_string(json, $pointers) as fields from {objects})
         """,
-        {"path": str(copy), "pointers": pointers},
+        {"path": copy.path, "pointers": pointers},
     )
     return Sheet(connection, copy.name, label, names, lambda row: f"{label} record {row + 1}")
 
 
-def _broken_line(path: Path) -> int:
+def _broken_line(copy: Copy) -> int:
     """DuckDB's own message gives no line for an array, and a wrong one for JSON Lines."""
-    text, end = path.read_text(encoding="utf-8"), 0
+    with copy.open("r") as file:
+        text, end = file.read(), 0
     decoder, token = json.JSONDecoder(), re.compile(r"\S")
     try:
         while start := token.search(text, end):

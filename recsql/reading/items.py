@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from recsql.reading.columns import (
-    Column,
-    pick_item_columns,
-)
+from recsql.reading.columns import Column, pick_item_columns, role_of
 from recsql.reading.layout import DATE_START, Hints
 from recsql.reading.sheet import Sheet
 from recsql.reading.sources import FileOptions, Source, open_sheet
-from recsql.reading.values import check_ids, id_sql, number_sql, written_time_sql
+from recsql.reading.values import (
+    blank,
+    check_ids,
+    clear_missing_ids,
+    id_sql,
+    number_sql,
+    written_time_sql,
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Items:
     rows: pa.Table
     columns: dict[str, str]
     skipped: dict[str, int]
+    left_out: list[str]
 
 
 def read_items(
@@ -36,27 +41,30 @@ def read_items(
     delimiter: str | None = None,
     sheet: str | int | None = None,
 ) -> Items:
-    """Read a catalogue. Of two rows for one item, the last is kept."""
+    """Read a catalogue. Of several rows for one item, the last value in each column is kept."""
     hints = Hints(header, columns=(item, title))
     with open_sheet(source, FileOptions(encoding, delimiter, sheet, hints, skip_bad)) as table:
         columns = pick_item_columns(
             table.names, table.label, item, title, has_header=table.has_header
         )
+        clear_missing_ids(table, table.cells[columns["item"]])
         check_ids(table, table.cells[columns["item"]], "item")
         ids = id_sql(table, table.cells[columns["item"]])
-        last_rows = f"select max(rowid) from {table.table} group by {ids}"
-        table.skip(f"rowid not in ({last_rows})", "repeated item")
-        titles = table.cells[columns["title"]] if "title" in columns else "null"
-        select = {"item_id": ids, "title": f"tidy({titles}::varchar)"}
-        for name, cell in _used_columns(table).items():
-            if name not in columns.values():
+        others = {n: c for n, c in _used_columns(table).items() if n not in columns.values()}
+        titles = table.cells[columns["title"]] if "title" in columns else None
+        left_out = _merge_repeats(table, ids, titles, others)
+        if title is None and titles and table.has_header and not role_of(columns["title"]):
+            others[columns["title"]] = titles  # a description is also a column in its own right
+        select = {"item_id": ids, "title": f"tidy({titles or 'null'}::varchar)"}
+        for name, cell in others.items():
+            if name not in left_out:
                 # Databases compare column names without case.
                 while name.casefold() in map(str.casefold, select):
                     name += "_2"
                 select[name] = _attribute_sql(table, cell, dayfirst, decimal)
         rows = table.arrow(select)
         table.require_rows()
-        return Items(rows, columns, dict(table.skipped))
+        return Items(rows, columns, dict(table.skipped), left_out)
 
 
 def read_table(
@@ -77,6 +85,43 @@ def read_table(
                 for name, cell in _used_columns(table).items()
             }
         )
+
+
+def _merge_repeats(table: Sheet, ids: str, titles: str | None, others: dict[str, str]) -> list[str]:
+    """Keep each item's last row, with its blanks filled from the rows before it.
+
+    Order lines are no history of edits. There an item gets its commonest title, and the columns
+    about the order are left out: their names are returned.
+    """
+    if not table.first(f"count(*) > count(distinct {ids})")[0]:
+        return []
+    roles = {name: role_of(name) for name in others}
+    is_orders = bool({"user", "basket"} & set(roles.values()))
+    of_order = ("user", "basket", "count", "time", "rating", "event") * is_orders
+    left_out = [name for name, role in roles.items() if role in of_order]
+    cells = [cell for name, cell in others.items() if name not in left_out]
+    order = dict.fromkeys(cells, "position")
+    times = "0"
+    if titles:
+        order[titles] = "(times, position)"
+        times = f"count(*) over (partition by {ids}, {titles})" if is_orders else "0"
+    if order:
+        kept = (
+            f"arg_max({cell}, {rank}) filter (not {blank(table, cell)}) as {cell}"
+            for cell, rank in order.items()
+        )
+        table.connection.execute(f"""
+            update {table.table} set {", ".join(f"{cell} = merged.{cell}" for cell in order)}
+            from (
+                select max(position) as position, {", ".join(kept)}
+                from (select *, rowid as position, {ids} as id, {times} as times from {table.table})
+                group by id having count(*) > 1
+            ) as merged
+            where {table.table}.rowid = merged.position
+        """)
+    last_rows = f"select max(rowid) from {table.table} group by {ids}"
+    table.skip(f"rowid not in ({last_rows})", "repeated item")
+    return left_out
 
 
 def _used_columns(table: Sheet) -> dict[str, str]:

@@ -29,8 +29,10 @@ class Hints:
 
     header: bool | None = None
     wide: bool = False
+    basket_lines: bool = False
     prefer_header: bool = False
     columns: Sequence[Column] = ()
+    may_be_baskets: bool = False
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
@@ -58,6 +60,15 @@ def find_delimiter(head: str) -> str:
     present = [delimiter for delimiter in _DELIMITERS[:-1] if delimiter in head]
     best = max(present, key=agreement, default=",")
     return " " if agreement(best) < 0.5 and agreement(" ") > max(0.5, agreement(best)) else best
+
+
+def find_list_delimiter(head: str) -> str:
+    """The delimiter on the most lines, where they differ in length. Spaces part only numbers."""
+    lines = head.splitlines()[:_SAMPLE_ROWS]
+    best = max(_DELIMITERS[:-1], key=lambda delimiter: sum(delimiter in line for line in lines))
+    if any(best in line for line in lines):
+        return best
+    return " " if all(re.search(r"\d", word) for line in lines for word in line.split()) else ","
 
 
 def is_value(cell: str) -> bool:

@@ -13,7 +13,7 @@ create macro is_blank(cell) as case
     else tidy(cell) is null
 end;
 
--- How tools spell "no value" where a number or a time belongs. Never applied to ids.
+-- How tools spell "no value" where a number or a time belongs. Among names, they are names.
 create macro is_absent(cell) as case
     when cell >= '0' and cell < ':' then false
     else coalesce(lower(tidy(cell)), '') in (
@@ -24,6 +24,12 @@ end;
 create macro truth(cell) as case
     when lower(tidy(cell)) in ('true', 'yes') then true
     when lower(tidy(cell)) in ('false', 'no') then false
+end;
+
+create macro thumb(cell) as case
+    when regexp_full_match(lower(tidy(cell)), 'liked?|(thumbs?[-_ ]?)?up|👍') then true
+    when regexp_full_match(lower(tidy(cell)), 'disliked?|(thumbs?[-_ ]?)?down|👎') then false
+    else truth(cell)
 end;
 
 create macro without_point(cell) as regexp_replace(tidy(cell), '\.0+$', '');
@@ -58,3 +64,12 @@ create macro iso_time(cell) as case
     when not regexp_matches(cell, ':.*[-+ ]') then try_cast(cell as timestamp)
     else try_cast(regexp_replace(cell, ' ([-+]\d\d:?\d\d)$', '\1') as timestamptz)::timestamp
 end;
+
+-- As web servers and mail write it.
+create macro weekday_time(cell) as try_strptime(regexp_replace(cell, ' (GMT|UTC)', ' +0000'), [
+    '%a %b %d %H:%M:%S %z %Y', '%a, %d %b %Y %H:%M:%S %z', '%a %b %d %H:%M:%S %Y'
+])::timestamp;
+
+create macro time_of_day(cell) as try_strptime(upper(replace(tidy(cell), ' ', '')), [
+    '%H:%M', '%H:%M:%S', '%H:%M:%S.%f', '%I:%M%p', '%I:%M:%S%p'
+])::time;

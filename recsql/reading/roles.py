@@ -1,85 +1,179 @@
-"""Which column plays which role in a long table, from its names or, without any, its values."""
+"""Which column plays which role in a long table, from its names and its first values."""
 
-import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from recsql.errors import RecsqlError
-from recsql.reading.columns import Column, named_columns, pick_columns
-from recsql.reading.layout import DATE_START, as_numbers
+from recsql.reading import questions
+from recsql.reading.choice import Choice
+from recsql.reading.columns import Column, Columns, ignored_columns, listed, named_columns
+from recsql.reading.looks import Look
 from recsql.reading.sheet import Sheet
 
 _EARLIEST_EPOCH = 1e8  # 1973; smaller numbers are taken for ratings or counts
+_SAMPLED_COLUMNS = 100
 
 
-def sample_columns(sheet: Sheet, names: list[str]) -> dict[str, list[str]]:
-    """The values in the first rows as text, less the empty ones."""
-    cells = (f"{sheet.cells[name]}::varchar" for name in names)
-    rows = sheet.head(", ".join(f"if(is_absent({cell}), null, trim({cell}))" for cell in cells))
-    return {name: [row[i] for row in rows if row[i]] for i, name in enumerate(names)}
+@dataclass(frozen=True)
+class Roles:
+    """`columns` maps user, item, rating, time, clock, basket and event to those that are there.
+    With `implicit`, `rating` is the count."""
+
+    columns: dict[str, str]
+    implicit: bool
+    left_out: list[str]
+    notes: list[str]
 
 
-def pick_roles(sheet: Sheet, *, implicit: bool, **options: Column) -> dict[str, str]:
-    sample = sample_columns(sheet, sheet.names[:100])
-    numeric = [name for name, cells in sample.items() if _looks_like_numbers(cells)]
-    if sheet.has_header:
-        return pick_columns(
-            sheet.names, label=sheet.label, implicit=implicit, numeric=numeric, **options
-        )
+def choose_roles(
+    sample: Mapping[str, Iterable[object]],
+    *,
+    label: str,
+    numeric: Collection[str] = (),
+    times: Collection[str] = (),
+    implicit: bool = False,
+    ignore: Columns = None,
+    **options: Column,
+) -> Roles:
+    """The roles in a database table, given each column's first values and the names of the
+    columns that are typed as numbers or times."""
+    kinds = dict.fromkeys(numeric, "number") | dict.fromkeys(times, "time")
+    looks = {name: Look.of(name, values, kinds.get(name)) for name, values in sample.items()}
+    names = list(looks)
+    named = named_columns(names, label, **options)
+    choice = Choice(label, looks, True, named, ignored_columns(names, label, ignore))
+    return settle(choice, implicit=implicit, is_file=False)
 
+
+def pick_columns(names: list[str], **options: Any) -> dict[str, str]:
+    return choose_roles(dict.fromkeys(names, ()), **options).columns
+
+
+def start_choice(sheet: Sheet, ignore: Columns = None, **options: Column) -> Choice:
+    """A sheet's columns, with the roles that the options name."""
     chosen = named_columns(sheet.names, sheet.label, **options)
-    free = [name for name in sample if name not in chosen.values()]
-    if not chosen and _looks_like_matrix(sample, numeric):
-        raise RecsqlError(
-            f"{sheet.label} has no header, and its {len(sheet.names)} columns look like a matrix. "
-            "Pass --wide if each column is an item, or positions such as --user 1 --item 2."
-        )
+    names = [*sheet.names[:_SAMPLED_COLUMNS], sheet.names[-1], *filter(None, chosen.values())]
+    cells = (f"{sheet.cells[name]}::varchar" for name in names)
+    rows = sheet.head(", ".join(f"if(is_absent({cell}), null, {cell})" for cell in cells))
+    looks = {name: Look(name, []) for name in sheet.names}
+    for index, name in enumerate(names):
+        kind = "time" if sheet.is_time(sheet.cells[name]) else None
+        looks[name] = Look.of(name, (row[index] for row in rows), kind)
+    ignored = ignored_columns(sheet.names, sheet.label, ignore)
+    return Choice(sheet.label, looks, sheet.has_header, chosen, ignored)
+
+
+def settle(
+    choice: Choice, *, implicit: bool, one_user: bool = False, is_file: bool = True
+) -> Roles:
+    """Fill the roles that are still open, ask where they are unclear, and check the result."""
+    if one_user:
+        questions.require_one_user(choice)
+        choice.chosen["user"] = None
+    if choice.has_header:
+        implicit = _by_names(choice, implicit, one_user)
+        questions.require_ids(choice, one_user=one_user, is_file=is_file)
+        if "rating" not in choice.chosen and not implicit:
+            questions.ask_about_numbers(choice)
+    else:
+        _by_positions(choice, implicit)
+    questions.check_ids(choice, one_user=one_user)
+    notes = []
+    if not (choice["user"] or one_user):
+        notes.append("No column names a user, so the baskets count only for pairs and trends.")
+    return Roles(choice.columns, implicit or not choice["rating"], choice.left_out, notes)
+
+
+def _by_names(choice: Choice, implicit: bool, one_user: bool) -> bool:
+    """Returns whether the rows are interactions."""
     for role in ("user", "item"):
-        if role not in chosen:
-            if not free:
-                raise RecsqlError(
-                    f"{sheet.label} has no {role} column. If it has several columns, pass "
-                    "--delimiter with the character between them."
-                )
-            chosen[role] = free.pop(0)
-    times = [name for name in free if _looks_like_times(sample[name])]
-    if times:
-        chosen.setdefault("time", times[0])
-    others = [name for name in free if sample[name] and name not in times]
-    if others and "rating" not in chosen:
-        numbers = [name for name in others if name in numeric]
-        if len(numbers) == 1 and (implicit or others[0] in numbers):
-            chosen["rating"] = numbers[0]
-        elif numbers or not implicit:
-            raise RecsqlError(
-                f"{sheet.label} has no header, and its rating column is unclear. Pass positions "
-                "such as --user 1 --item 2 --rating 3, --rating none, or --wide for a matrix."
+        choice.give_by_name(role)
+    if one_user:
+        choice.give_by_name("item", "title")
+    if not implicit:
+        choice.give_by_name("rating")
+    _give_event(choice)
+    give_time(choice)
+    if "user" not in choice.chosen and not choice["rating"]:
+        choice.give_by_name("basket")
+    if "rating" not in choice.chosen and (implicit or choice["basket"] or choice["event"]):
+        choice.give_by_name("rating", "count")
+        return implicit or "rating" in choice.chosen
+    return implicit
+
+
+def _give_event(choice: Choice) -> None:
+    """A column named for event types, unless it is a genre flag or the like, or one that plainly
+    holds them."""
+    if "event" in choice.chosen:
+        return
+
+    def holds_types(look: Look) -> bool:
+        if look.has_event_words():
+            return True
+        if choice["rating"] or not choice["item"] or look.is_named("type$"):
+            return False
+        is_coded = look.has_numbers or look.has_thumbs
+        is_plain = look.is_named(".*(type|behavio)") or (bool(look.values) and not is_coded)
+        return is_plain and (look.has_few_values or not look.values)
+
+    named = [look for look in choice.free if look.role == "event" and holds_types(look)]
+    choice.give("event", choice.best_named("event", named))
+    if choice["item"] and not choice["rating"]:
+        for look in choice.free:
+            is_open = not (look.role or look.has_thumbs or look.is_identifier)
+            if is_open and look.has_event_words(0.9) and len(set(look.values)) > 1:
+                choice.give("event", look)
+
+
+def give_time(choice: Choice) -> None:
+    """The column of times, whatever its name, and a column of clock times that goes with it."""
+    if "time" not in choice.chosen:
+        held = [look for look in choice.free if look.has_times and not look.dates_something_else]
+        choice.give("time", choice.best_named("time", held or None))
+        if "time" not in choice.chosen and len(held) > 1:
+            raise choice.ask(
+                f"has several time columns ({listed([look.name for look in held])})",
+                f"{choice.flag('time', held[0])} or whichever says when each row happened",
             )
-    return {role: name for role, name in chosen.items() if name is not None}
+        choice.give("time", next(iter(held), None))
+    if (date := choice["time"]) and date.has_whole_days:
+        names = list(choice.looks)
+        for look in choice.free:
+            is_beside = abs(names.index(look.name) - names.index(date.name)) == 1
+            if (is_beside or look.is_named(".*(time|clock|hour)")) and look.has_times_of_day:
+                choice.give("clock", look)
 
 
-def _looks_like_numbers(cells: list[str]) -> bool:
-    truths = sum(cell.lower() in ("true", "false", "yes", "no") for cell in cells)
-    return 2 * (len(as_numbers(cells)) + truths) > len(cells)
-
-
-def _looks_like_times(cells: list[str]) -> bool:
-    epochs = sum(number >= _EARLIEST_EPOCH for number in as_numbers(cells))
-    dates = sum(bool(re.match(DATE_START, cell)) for cell in cells)
-    return 2 * (epochs + dates) > len(cells)
-
-
-def _looks_like_matrix(sample: dict[str, list[str]], numeric: list[str]) -> bool:
-    """Whether there are many numeric columns, or the would-be ids behave like ratings."""
-    if len(numeric) > 5:
-        return True
-    columns = [as_numbers(cells) for cells in sample.values() if cells]
-    if len(columns) < 3 or not all(columns):
-        return False
-    if any(abs(number) > 10 and number != 99 for column in columns for number in column):
-        return False
-    users, items, ratings = columns[:3]
-    pairs = list(zip(users, items, strict=False))
-    return (
-        any(number < 0 or number % 1 for number in users + items)
-        or (len(set(users)) == len(users) > 2 and 0 in ratings and 0 in users + items)
-        or (len(pairs) >= 20 and 2 * len(set(pairs)) < len(pairs))
-    )
+def _by_positions(choice: Choice, implicit: bool) -> None:
+    """Times and event types show themselves. The rest are the user, the item and the rating."""
+    if not choice.named:
+        questions.refuse_matrix(choice)
+    wanted = [role for role in ("user", "item") if role not in choice.chosen]
+    plain = [look for look in choice.free if not (look.has_dates or look.has_clocks)]
+    times = [look for look in choice.free if look.has_dates] + [
+        look
+        for look in plain[len(wanted) :]
+        if look.has_times or 2 * sum(n >= _EARLIEST_EPOCH for n in look.numbers) > len(look.values)
+    ]
+    if not times and len(plain) > len(wanted):
+        times = [look for look in plain if look.has_epochs][:1]
+    choice.give("time", next(iter(times), None))
+    if "time" in choice.chosen:
+        give_time(choice)
+    plain = [look for look in plain if look not in times]
+    for role in wanted:
+        if not plain:
+            raise questions.too_few_columns(choice, role)
+        choice.give(role, plain.pop(0))
+    for look in plain:
+        if look.has_event_words(0.9) and not look.has_thumbs:
+            choice.give("event", look)
+    others = [look for look in plain if look.values and look in choice.free]
+    numbers = [look for look in others if look.has_numbers or look.has_thumbs]
+    questions.ask_about_order(choice, others)
+    if others and "rating" not in choice.chosen:
+        if len(numbers) == 1 and (implicit or others[0] in numbers) and not choice["event"]:
+            choice.give("rating", numbers[0])
+        elif numbers or not (implicit or choice["event"]):
+            raise questions.unclear_rating(choice, numbers, implicit)

@@ -1,10 +1,11 @@
 """A source's cells in a private DuckDB table, and the ways to skip or refuse its rows."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import Any
+from typing import IO, Any
 
 import duckdb
 import pyarrow as pa
@@ -24,11 +25,30 @@ def private_connection(spill_folder: str = "") -> duckdb.DuckDBPyConnection:
             # Sharing subexpressions would run the macros' slow branches on every row.
             "disabled_optimizers": "common_subexpressions",
             "temp_directory": spill_folder,
+            # What a killed load has spilled there can never be read.
+            "temp_file_encryption": True,
         }
     )
     connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
     connection.execute(files("recsql.reading").joinpath("macros.sql").read_text(encoding="utf-8"))
     return connection
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Text for DuckDB to read, in a temporary file that the system removes however we end."""
+
+    name: str  # of the table that it will fill
+    file: IO[bytes]
+
+    @property
+    def path(self) -> str:
+        self.file.seek(0)
+        return self.file.name if os.name == "nt" else f"/dev/fd/{self.file.fileno()}"
+
+    def open(self, mode: str) -> IO[str]:
+        os.lseek(self.file.fileno(), 0, os.SEEK_SET)
+        return open(self.file.fileno(), mode, encoding="utf-8", newline="\n", closefd=False)
 
 
 def check_width(label: str, width: int) -> None:
@@ -82,6 +102,19 @@ class Sheet:
     def is_number(self, cell: str) -> bool:
         return self.types[cell].endswith(("INT", "INTEGER", "FLOAT", "DOUBLE"))
 
+    def is_time(self, cell: str) -> bool:
+        return self.types[cell] in ("DATE", "TIMESTAMP")
+
+    def add_column(self, name: str, value: str | None) -> str:
+        """A last column with the same text in every row. Returns its cell."""
+        cell = f"c{len(self.types)}"
+        self.connection.execute(f"alter table {self.table} add column {cell} varchar")
+        self.connection.execute(f"update {self.table} set {cell} = ?", [value])
+        self.header = [*self.header, name]
+        self.names = unique_names(self.header)
+        self.cells[self.names[-1]], self.types[cell] = cell, "VARCHAR"
+        return cell
+
     def first(self, select: str, where: str = "true") -> Any:
         """The first row of a query on this table, or None."""
         query = f"select {select} from {self.table} where {where} limit 1"
@@ -113,8 +146,10 @@ class Sheet:
         """Refuse bad rows, or skip and count them if the user chose that."""
         if self.skip_bad:
             self.skip(condition, reason)
-        else:
-            offer = "" if self.skip_bad is None else ", or pass --skip-bad to skip such rows"
+        elif self.first("1", condition):
+            # Where most rows are bad, the rows are not what is wrong.
+            [is_rare] = self.first(f"2 * count(*) filter ({condition}) <= count(*)")
+            offer = ", or pass --skip-bad to skip such rows" * (is_rare and self.skip_bad is False)
             self.refuse(condition, shown, f"{problem}{offer}.")
 
     def require_rows(self) -> None:

@@ -17,16 +17,27 @@ def absent(sheet: Sheet, cell: str) -> str:
     return f"is_absent({cell})" if sheet.is_text(cell) else f"{cell} is null"
 
 
-def check_ids(sheet: Sheet, cell: str, role: str) -> None:
-    """Skip rows that have no id, and reject ids that another program has damaged."""
-    sheet.skip(blank(sheet, cell), f"empty {role}")
+def clear_missing_ids(sheet: Sheet, cell: str) -> None:
+    """Among numbers, `NA` and its like mean no id. Among names, they are names."""
+    if not sheet.is_text(cell):
+        return
+    is_word = f"try_cast({cell} as double) is null and not is_absent({cell})"
+    if not sheet.first("1", is_word) and sheet.first("1", f"not is_absent({cell})"):
+        sheet.connection.execute(f"update {sheet.table} set {cell} = null where is_absent({cell})")
+
+
+def check_ids(sheet: Sheet, cell: str, role: str, *, optional: str = "false") -> None:
+    """Skip rows that have no id, unless it is `optional` there, and reject damaged ids."""
+    sheet.skip(f"{blank(sheet, cell)} and not ({optional})", f"empty {role}")
     exact_bits = {"FLOAT": 24, "DOUBLE": 53}.get(sheet.types[cell])
     if exact_bits:
         damaged = f"abs({cell}) > {2**exact_bits}"
     elif sheet.is_text(cell):
         # One scan clears the usual column; a line break shows that a stray quote joined two rows.
-        if not sheet.first("1", f"contains({cell}, '+') or contains({cell}, chr(10))"):
+        if not sheet.first("1", rf"regexp_matches({cell}, '[+\n\x00]')"):
             return
+        problem = f"{role} {{}} holds a NUL character. Remove it"
+        sheet.reject(f"contains({cell}, chr(0))", cell, problem, reason=f"bad {role}")
         problem = f"{role} {{}} spans several lines. Remove the stray quote or line break"
         sheet.reject(f"contains(tidy({cell}), chr(10))", cell, problem, reason=f"bad {role}")
         damaged = rf"regexp_full_match(tidy({cell}), '\d([.,]\d+)?[eE]\+\d\d')"
@@ -57,8 +68,8 @@ def number_sql(sheet: Sheet, cell: str, decimal: str | None, *, money: bool = Fa
         raise RecsqlError("--decimal takes a point or a comma.")
     if not sheet.is_text(cell):
         return f"try_cast({cell} as double)"
-    if not sheet.first("1", f"truth({cell}) is null"):
-        return f"truth({cell})::double"
+    if not sheet.first("1", f"regexp_matches({cell}, '\\pN')"):
+        return f"thumb({cell})::double"
     text = f"without_currency({cell})" if money else cell
     point, comma = f"point_number({text})", f"comma_number({text})"
     if decimal is None:
@@ -89,7 +100,7 @@ def number_sql(sheet: Sheet, cell: str, decimal: str | None, *, money: bool = Fa
 
 def time_sql(sheet: Sheet, cell: str, dayfirst: bool | None) -> str:
     """A UTC timestamp, or null, from a typed time, an epoch number or a written date."""
-    if sheet.types[cell] in ("DATE", "TIMESTAMP"):
+    if sheet.is_time(cell):
         return f"{cell}::timestamp"
     amount = f"try_cast({cell} as double)"
     low, high, has_words = sheet.first(
@@ -131,4 +142,5 @@ def written_time_sql(sheet: Sheet, cell: str, dayfirst: bool | None) -> str:
     formats = [date + clock for date in dates for clock in _CLOCKS]
     parts = r"'^(\w+)[-/., ]+(\w+)[-/., ]+(\d+),?', '\1 \2 \3'"
     written = f"try_strptime(regexp_replace({text}, {parts}), {formats})"
-    return f"coalesce(iso_time({cell}), iso_time({text}), if(isfinite({written}), {written}, null))"
+    other = f"coalesce({written}, weekday_time({text}))"
+    return f"coalesce(iso_time({cell}), iso_time({text}), if(isfinite({other}), {other}, null))"

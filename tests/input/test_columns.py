@@ -1,7 +1,11 @@
 import pytest
 
 from recsql.errors import RecsqlError
-from recsql.reading import pick_columns, read_ratings
+from recsql.reading import choose_roles, read_ratings
+
+
+def pick_columns(names, **options):
+    return choose_roles({name: [2, 1] for name in names}, **options).columns
 
 
 @pytest.mark.parametrize(
@@ -33,8 +37,7 @@ def test_options_take_any_case_or_a_position():
     [
         ("customer thing stars", {}, r"t has no item column \(found: .*\). Pass --item thing."),
         ("user movie_id book_id", {}, "several item columns"),
-        ("user item plays", {}, "--rating plays .* --implicit"),
-        ("user tea jam rye", {}, "--wide"),
+        ("user item plays", {}, "plays. Pass --implicit"),
         ("user item", {"rating": "9"}, "no column 9"),
         ("user item", {"user": "item", "item": 2}, "both name"),
     ],
@@ -50,8 +53,8 @@ def test_questions(names, options, message):
         ("user,item,liking\n1,2,4\n", "--rating liking .* --implicit"),
         ("user,item,rating,rating\n1,2,4,5\n", "several rating columns"),
         ("1,2,13883\n1,3,5\n", "line 1: 13883 .* --implicit"),
-        ("0,17,25,4\n1,17,26,3\n", "--rating 3"),
-        ("17,25,good\n17,26,bad\n", "--rating 3"),
+        ("0,17,25,4\n1,17,26,3\n", "--rating 4"),
+        ("17,25,good\n17,26,bad\n", "--rating none"),
     ],
 )
 def test_numbers_are_never_guessed_at(save, content, message):
@@ -70,9 +73,9 @@ def test_no_rating_column_means_interactions(save):
 def test_counts_and_baskets(save):
     path = save("order,customer,sku,qty\n01,a,x,2\n01,a,y,0\n2,a,x,-1\n,b,x,1\n3,b,y,\n")
     ratings = read_ratings(path, implicit=True, basket="order")
-    assert ratings.rows["quantity"].to_pylist() == [2, 1]
-    assert ratings.rows["basket_id"].to_pylist() == ["01", None]
-    assert ratings.skipped == {"zero count": 1, "negative count": 1, "empty count": 1}
+    assert ratings.rows["quantity"].to_pylist() == [2, -1, 1]
+    assert ratings.rows["basket_id"].to_pylist() == ["01", "2", None]
+    assert ratings.skipped == {"zero count": 1, "empty count": 1}
     assert ratings.columns["rating"] == "qty"
 
 

@@ -51,6 +51,7 @@ def test_result_types():
         "rated_at": "timestamp[us]",
         "quantity": "double",
         "basket_id": "string",
+        "event": "string",
     }
 
 

@@ -1,0 +1,92 @@
+"""Baskets written one to a line, as one row per basket and item."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from statistics import multimode
+
+import pyarrow as pa
+
+from recsql.errors import RecsqlError
+from recsql.reading.columns import listed, role_of
+from recsql.reading.layout import Row
+from recsql.reading.looks import Look
+
+_PLACE = re.compile(r"(?i)((item|product|article)s?[\W_]*)\d*\W*s?\W*")
+
+
+def refuse_baskets(rows: list[Row], label: str) -> None:
+    """Stop at rows of many lengths that draw on one stock of values, wherever they stand."""
+    lines = [row for row in rows if any(row)]
+    filled = [[cell for cell in row if cell] for row in lines]
+    lengths = list(map(len, filled))
+    if not lines or any(row[: len(own)] != own for row, own in zip(lines, filled, strict=True)):
+        return
+    has_names = any(role_of(cell) for row in filled[:30] for cell in row)
+    if has_names and not all(map(_PLACE.fullmatch, filled[0][1:])):
+        return
+    is_uneven = 4 * lengths.count(multimode(lengths)[0]) <= 3 * len(lengths)
+    is_distinct = 10 * sum(len(set(row)) < len(row) for row in filled) <= len(filled)
+    firsts = {row[0] for row in filled}
+    later = {cell for row in filled for cell in row[1:]}
+    has_words = not Look("", sorted(firsts)).has_numbers
+    is_mixed = len(set(lengths)) > 3 or (firsts & later and (has_words or len(set(lengths)) > 2))
+    if is_uneven and is_distinct and is_mixed:
+        raise RecsqlError(
+            f"{label} has lines of {min(lengths)} to {max(lengths)} values. Pass --basket-lines if "
+            "each line lists the items of one basket, or give every row the same columns."
+        )
+
+
+def basket_rows(rows: Iterable[Sequence[str]], header: bool | None, label: str) -> pa.Table:
+    """`basket, item`, with any user or time that leads each line.
+
+    Baskets are numbered under a digest of them all, so that another file's are other baskets.
+    """
+    lines = [[cell.strip() for cell in row] for row in rows if any(row)]
+    for line in lines:
+        if any("\n" in cell for cell in line):
+            raise RecsqlError(f"{label} has a quote that is not closed, in {listed(line)}.")
+    names = lines.pop(0) if lines and (header or (header is None and _is_header(lines))) else []
+    leading = _leading_columns(names, lines)
+    digest = hashlib.sha256(repr(lines).encode()).hexdigest()[:12]
+    baskets = [[cell for cell in line[len(leading) :] if cell] for line in lines]
+    own = {"basket": [f"{digest}-{number}" for number in range(1, len(lines) + 1)]}
+    for index, role in enumerate(leading):
+        if role:
+            own[role] = ["".join(line[index : index + 1]) for line in lines]
+    columns = {
+        role: [value for value, items in zip(values, baskets, strict=True) for _ in items]
+        for role, values in own.items()
+    }
+    columns["item"] = list(chain.from_iterable(baskets))
+    return pa.table({role: pa.array(values, pa.string()) for role, values in columns.items()})
+
+
+def _is_header(lines: list[Row]) -> bool:
+    """Whether the first line only numbers or names the places, as in `Item 1, Item 2`."""
+    first = [cell for cell in lines[0] if cell]
+    if set(first) & set(chain.from_iterable(lines[1:])):
+        return False
+    is_run = len(first) > 2 and first == [str(index) for index in range(len(first))]
+    return is_run or all(_PLACE.fullmatch(cell) or role_of(cell) for cell in first)
+
+
+def _leading_columns(names: Row, lines: list[Row]) -> list[str | None]:
+    """The roles of the columns before the items; None for one that counts them."""
+    roles: list[str | None] = []
+    while True:
+        index = len(roles)
+        look = Look(
+            "".join(names[index : index + 1]), ["".join(x[index : index + 1]) for x in lines[:1000]]
+        )
+        sizes = [str(sum(map(bool, line[index + 1 :]))) for line in lines[:1000]]
+        if look.role in ("user", "basket", "id"):
+            roles.append("user" if look.role == "user" else "basket")
+        elif look.has_dates:
+            roles.append("time")
+        elif look.cells == sizes and len(set(sizes)) > 1:
+            roles.append(None)
+        else:
+            return roles

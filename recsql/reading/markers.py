@@ -1,0 +1,32 @@
+"""Numbers that stand for "not rated" although nobody has said so."""
+
+from collections.abc import Iterable, Mapping
+
+FAR_MARKERS = (-1, -9, 99, -99, 999, -999, 9999, -9999)
+
+
+def far_marker(ratings: Iterable[float]) -> float | None:
+    """A usual marker that lies well off the scale of the other ratings."""
+    values = set(ratings)
+    for marker in FAR_MARKERS:
+        others = values - {marker, *FAR_MARKERS[2:]}
+        if marker in values and others:
+            low, high = min(others), max(others)
+            # -1 belongs on a scale that ends at 1 or 2.
+            is_below = marker < 0 <= low and (marker < -1 or high > 2)
+            if is_below or abs(marker) > 4 * max(high, -low, 2.25):
+                return marker
+    return None
+
+
+def matrix_marker(counts: Mapping[float, int], *, has_gaps: bool, declared: bool) -> float | None:
+    """A matrix must mark its gaps somehow, so any usual marker at an end of its scale is suspect.
+    Where gaps are already marked, the value must stand apart or fill most of the matrix."""
+    for marker in (-1, 99, -99, 999, -999, 0):
+        others = [value for value in counts if value != marker]
+        if marker not in counts or not others or min(others) < marker < max(others):
+            continue
+        fills_matrix = 2 * counts[marker] > sum(counts.values()) and not (declared and marker == 0)
+        if fills_matrix or not (has_gaps or declared):
+            return marker
+    return far_marker(counts)

@@ -1,0 +1,195 @@
+"""The questions about a long table's columns. Each offers only readings that its values allow."""
+
+from recsql.errors import RecsqlError
+from recsql.reading.choice import Choice
+from recsql.reading.columns import is_row_number, listed, printable
+from recsql.reading.looks import Look
+
+LARGEST_UNNAMED_RATING = 100
+
+_OPINION = r".*(lik|lov|recommend|thumb|fav|enjoy|vot|posit|feedback|react|opinion|label|click|rat)"
+_AMOUNT = r".*\b(amount|duration|seconds|minutes|times|quantity|qty|count|plays)\b"
+_ENOUGH_ROWS = 20
+
+
+def require_ids(choice: Choice, *, one_user: bool, is_file: bool) -> None:
+    """Ask for the user or the item where no name gave it away."""
+    unknown = [
+        look
+        for look in choice.free
+        if look.role in (None, "id", "title", "event") and not is_row_number(look.name)
+    ]
+    unknown = [look for look in unknown if not (look.is_fact or look.has_times or look.has_clocks)]
+    grid = [look for look in unknown if _may_be_rating(look) and not look.is_identifier]
+    wide = ""
+    if is_file and len(grid) > 1 and not (choice["rating"] or (choice["item"] and choice["user"])):
+        wide = f"--wide if each column is {'a user' if choice['item'] else 'an item'}"
+    ids = [look for look in unknown if _may_be_id(look) and not (wide and look in grid)]
+    found = f"(found: {listed(list(choice.looks))})"
+
+    def offer(role: str, looks: list[Look]) -> str:
+        return choice.flag(role, looks[0]) if len(looks) == 1 else f"--{role} with its name"
+
+    if "user" not in choice.chosen and (basket := choice["basket"]):
+        if owners := [look for look in ids if look.follows(basket, repeats=0)]:
+            remedy = f"{offer('user', owners)} if that is the customer"
+            raise choice.ask(f"has no user column {found}", remedy, "--user none")
+    elif "user" not in choice.chosen:
+        # Where the item is missing too, a lone free column cannot be both.
+        user = offer("user", ids if choice["item"] else [])
+        has_item = choice["item"] or any(look.role == "title" for look in ids)
+        own = "--as-user me if the rows are all one person's" * bool(
+            is_file and has_item and not wide
+        )
+        raise choice.ask(f"has no user column {found}", user, own, wide)
+    if not choice["item"]:
+        raise choice.ask(f"has no item column {found}", offer("item", ids), wide * (not one_user))
+
+
+def require_one_user(choice: Choice) -> None:
+    if "user" in choice.chosen:
+        raise RecsqlError("--as-user is for a file without a user column. Drop it, or --user.")
+    for look in choice.free:
+        if look.role == "user" and len(set(look.values)) > 1:
+            raise RecsqlError(
+                f"{choice.label} has several users in {printable(look.name)}, and --as-user "
+                "would make them one. Load it without --as-user."
+            )
+
+
+def ask_about_numbers(choice: Choice) -> None:
+    """Ratings or counts under an unusual name are asked about, and not dropped."""
+    owners = [look for role in ("user", "item") if (look := choice[role])]
+
+    def may_measure(look: Look) -> bool:
+        if look.role or look.is_identifier or look.is_fact or is_row_number(look.name):
+            return False
+        if look.has_thumbs:
+            return look.is_named(_OPINION) or not look.mostly("true|false|yes|no")
+        is_attribute = len(set(look.values)) > 1 and any(
+            look.follows(owner, repeats=_ENOUGH_ROWS) for owner in owners
+        )
+        return not (is_attribute or look.has_times) and (_may_be_rating(look) or _may_count(look))
+
+    counts = [look for look in choice.free if look.role == "count"]
+    others = [] if choice["event"] else [look for look in choice.free if may_measure(look)]
+    if not counts + others:
+        return
+    look = (counts or sorted(others, key=lambda look: not look.is_handful))[0]
+    order = next((one for one in choice.free if one.role == "basket"), None)
+    implicit = f"--implicit {choice.flag('basket', order)}" if order else "--implicit"
+    rating = choice.flag("rating", look)
+    is_rating = _may_be_rating(look) and not look.is_named(_AMOUNT)
+    raise choice.ask(
+        f"has no rating column, but it has {printable(look.name)}",
+        f"{rating} if that holds ratings" * is_rating,
+        f"{implicit} to load counts" * bool(counts),
+        f"{implicit} {rating} if it holds counts" * (not counts and _may_count(look)),
+        f"{implicit} to load interactions without it" * (not counts),
+    )
+
+
+def unclear_rating(choice: Choice, numbers: list[Look], implicit: bool) -> RecsqlError:
+    ids = " ".join(choice.flag(role, look) for role in ("user", "item") if (look := choice[role]))
+    ratings = [look for look in numbers if _may_be_rating(look) and not implicit]
+    ratings.sort(key=lambda look: not look.is_handful)
+    counts = [look for look in numbers if _may_count(look)]
+    counts.sort(key=lambda look: look not in ratings[:1])
+    return choice.ask(
+        f"has no header, and its {'count' if implicit else 'rating'} column is unclear",
+        *(f"positions such as {ids} {choice.flag('rating', x)} for ratings" for x in ratings[:1]),
+        *(f"{ids} --implicit {choice.flag('rating', x)} for counts" for x in counts[:1]),
+        f"{ids} --rating none to leave the other columns out",
+    )
+
+
+def too_few_columns(choice: Choice, role: str) -> RecsqlError:
+    if len(choice.looks) > 1:
+        return RecsqlError(
+            f"{choice.label} has no {role} column: its other columns hold times. Add the {role}s."
+        )
+    return RecsqlError(
+        f"{choice.label} has no {role} column. If it has several columns, pass "
+        "--delimiter with the character between them."
+    )
+
+
+def refuse_matrix(choice: Choice) -> None:
+    """Stop if there are many numeric columns, or the would-be ids behave like ratings."""
+    columns = [look.numbers for look in choice.free if look.values]
+    is_matrix = sum(look.has_numbers for look in choice.free) > 5
+    is_small = all(abs(number) <= 10 or number == 99 for column in columns for number in column)
+    if len(columns) > 2 and all(columns) and is_small:
+        users, items, ratings = columns[:3]
+        pairs = list(zip(users, items, strict=False))
+        is_matrix |= (
+            any(number < 0 or number % 1 for number in users + items)
+            or (len(set(users)) == len(users) > 2 and 0 in ratings and 0 in users + items)
+            or (len(pairs) >= _ENOUGH_ROWS and 2 * len(set(pairs)) < len(pairs))
+        )
+    first, *others = [look for look in choice.free if look.values] or choice.free
+    if len(others) > 2 and len(set(first.values)) == len(first.values) > 1:
+        is_matrix |= not first.is_handful and all(look.is_handful for look in others)
+    if is_matrix:
+        raise choice.ask(
+            f"has no header, and its {len(choice.looks)} columns look like a matrix",
+            "--wide if each column is an item",
+            "--user, --item and --rating with their positions",
+        )
+
+
+def ask_about_order(choice: Choice, others: list[Look]) -> None:
+    """Without a header, ratings may come before the items."""
+    item = choice["item"]
+    if "item" in choice.named or not (item and others and _is_scale(choice, item)):
+        return
+    after = others[0]
+    is_telling = not after.has_numbers or len(item.values) >= _ENOUGH_ROWS
+    if is_telling and not after.has_thumbs and not _may_be_rating(after):
+        raise choice.ask(
+            f"has no header, and {item.name} holds a few small numbers, as ratings do",
+            f"{choice.flag('item', after)} {choice.flag('rating', item)} if they are ratings",
+            "--item with the position of the items",
+        )
+
+
+def check_ids(choice: Choice, *, one_user: bool) -> None:
+    """Refuse users and items that cannot be right, however they were chosen."""
+    if not (choice["user"] or choice["basket"] or one_user):
+        raise choice.ask("has neither users nor baskets", "--user or --basket with its column")
+    for role in ("user", "item"):
+        if (look := choice[role]) and (look.has_dates or look.has_clocks):
+            is_named = look.role == role and look.is_identifier
+            if not is_named or look.kind == "time" or look.mostly(r".*\d:\d\d.*"):
+                raise choice.ask(
+                    f"has dates or times in {printable(look.name)}, so those are not its {role}s",
+                    f"--{role} with another column",
+                )
+    item = choice["item"]
+    if item and not choice["rating"] and _is_scale(choice, item):
+        is_dated = not choice.has_header and any(x.has_times for x in choice.looks.values())
+        if item.role == "rating" or (is_dated and not choice["event"]):
+            raise RecsqlError(
+                f"{choice.label} has only a few small numbers in {printable(item.name)}, which "
+                "look like ratings and not like items. Add a column of items or, if these are "
+                "the items, a header that calls them item."
+            )
+
+
+def _is_scale(choice: Choice, item: Look) -> bool:
+    """In a toy table the users are small numbers too, and size says nothing."""
+    user = choice["user"]
+    return item.is_handful and not (user and user.is_handful and len(user.values) < _ENOUGH_ROWS)
+
+
+def _may_be_rating(look: Look) -> bool:
+    is_small = all(abs(number) <= LARGEST_UNNAMED_RATING for number in look.numbers)
+    return look.has_thumbs or (look.has_numbers and is_small)
+
+
+def _may_count(look: Look) -> bool:
+    return look.has_numbers and 2 * sum(number < 0 for number in look.numbers) <= len(look.numbers)
+
+
+def _may_be_id(look: Look) -> bool:
+    return not look.has_thumbs and not any(number % 1 for number in look.numbers)
