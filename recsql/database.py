@@ -15,7 +15,7 @@ from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.text import token_settings
 from recsql.serving import status
 from recsql.serving.handles import Handle, PrivateHandle
-from recsql.state import names, relations
+from recsql.state import grants, names, relations
 from recsql.state.installation import Installation
 from recsql.text import classifier, views
 
@@ -233,6 +233,10 @@ class Database:
     def explain(self, user: Any, item: Any, **options: Any) -> "pd.DataFrame":
         """Why the default ranker gives this item its place."""
         return self._default(DEFAULT_RANKER).explain(user, item, **options)
+
+    def grant(self, role: str) -> None:
+        """Let a PostgreSQL role ask for recommendations, without reading anyone's ratings."""
+        grants.grant(self.installation, role)
 
     def status(self) -> status.Status:
         return status.status(self.installation)

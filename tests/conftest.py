@@ -6,6 +6,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -41,10 +42,41 @@ def postgres_socket():
     run(initdb, "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-sync", *collation)
     options = f"-k {folder} -c listen_addresses='' -c fsync=off"
     run(pg_ctl, "start", "-o", options, "-l", folder / "log")
-    subprocess.run(_psql(folder, "create role analyst login"), check=True)
+    subprocess.run(_psql(folder, "create role analyst login; create role app login"), check=True)
     yield folder
     run(pg_ctl, "stop", "-m", "immediate")
     shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def pooler_port(postgres_socket):
+    """PgBouncer in transaction mode, on a socket beside the server's. It wipes a connection after
+    each transaction, so whatever needs a session fails every time and not by chance."""
+    port, folder = 6432, postgres_socket
+    (folder / "pooler.ini").write_text(
+        f"[databases]\n* = host={folder}\n[pgbouncer]\nunix_socket_dir = {folder}\n"
+        f"listen_port = {port}\nauth_type = trust\nauth_file = {folder}/roles\n"
+        "pool_mode = transaction\nserver_reset_query_always = 1\nserver_idle_timeout = 2\n"
+        "server_login_retry = 0\n"
+    )
+    (folder / "roles").write_text('"analyst" ""\n"app" ""\n')
+    user = ["-u", "nobody"] if os.geteuid() == 0 else []
+    with subprocess.Popen([program("pgbouncer"), "-q", *user, folder / "pooler.ini"]) as pooler:
+        while not (folder / f".s.PGSQL.{port}").exists():
+            assert pooler.poll() is None
+            time.sleep(0.01)
+        yield port
+        pooler.kill()
+
+
+@pytest.fixture(scope="session")
+def superuser(postgres_socket):
+    """Runs a statement as the server's superuser."""
+
+    def run(statement, database="postgres"):
+        subprocess.run([*_psql(postgres_socket, statement), database], check=True)
+
+    return run
 
 
 def _psql(socket, statement):
@@ -52,12 +84,12 @@ def _psql(socket, statement):
 
 
 @pytest.fixture(scope="session")
-def new_postgres_url(postgres_socket):
+def new_postgres_url(postgres_socket, superuser):
     """Makes an empty database, owned by a role that is no superuser, and gives its URL."""
 
-    def make():
+    def make(options=""):
         name = f"test_{secrets.token_hex(4)}"
-        subprocess.run(_psql(postgres_socket, f"create database {name} owner analyst"), check=True)
+        superuser(f"create database {name} owner analyst {options}")
         return f"postgresql://analyst@/{name}?host={postgres_socket}"
 
     return make

@@ -24,7 +24,7 @@ def missing(reason):
 
 def program(name):
     """The path of a program that a test needs. Debian keeps PostgreSQL's off the PATH."""
-    folders = [Path(sys.executable).parent, *Path("/usr/lib/postgresql").glob("*/bin")]
+    folders = [Path(sys.executable).parent, *Path("/usr/lib/postgresql").glob("*/bin"), "/usr/sbin"]
     found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
     return found or missing(f"{name} is not installed")
 

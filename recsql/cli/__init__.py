@@ -16,7 +16,7 @@ COMMANDS = {
     "demo": "demo",
     **dict.fromkeys(("load", "load-items", "use", "rate", "unrate", "forget"), "data"),
     **dict.fromkeys(("rank", "predict", "similar", "explain"), "ask"),
-    **dict.fromkeys(("fit", "drop-model", "status", "sql", "uninstall"), "manage"),
+    **dict.fromkeys(("fit", "drop-model", "status", "sql", "grant", "uninstall"), "manage"),
     **dict.fromkeys(("evaluate", "tune"), "evaluation"),
     "classify": "classify",
     "export": "export",

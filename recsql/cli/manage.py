@@ -80,6 +80,16 @@ def sql(query: str, form: str | None, **options: Any) -> None:
 
 @click.command()
 @common.database_options
+@click.argument("role")
+def grant(role: str, **options: Any) -> None:
+    """Let a PostgreSQL role ask for recommendations."""
+    with common.opened(options, write=True) as db:
+        db.grant(role)
+    say(f"{role} may now ask for recommendations.")
+
+
+@click.command()
+@common.database_options
 @click.option("--delete-ratings", is_flag=True, help="Also the ratings that recsql stores.")
 def uninstall(delete_ratings: bool, **options: Any) -> None:
     """Drop everything that recsql created, and nothing else."""

@@ -14,6 +14,8 @@ from recsql.engines.duckdb_files import open_file
 from recsql.engines.options import Options
 from recsql.errors import RecsqlError
 
+# As in md:shop or ducklake:shop. One letter would be a Windows drive.
+_SERVICE = re.compile(r"[A-Za-z_]\w+:|:memory:")
 _NOT_FOR_LIBPQ = (
     *("schema", "pgbouncer", "connection_limit", "pool_timeout", "socket_timeout"),
     *("statement_cache_size", "supa"),
@@ -34,7 +36,7 @@ def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
         from recsql.engines.spark import Spark
 
         return Spark(target, schema, read_only)
-    if package == "sqlalchemy" or is_url(target):
+    if package == "sqlalchemy" or (is_url(target) and not re.match(r"\w+:[^/]", target)):
         url = _url(target)
         if url.get_backend_name() != "duckdb":
             return _postgres(target, url, how)
@@ -47,6 +49,11 @@ def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
     elif isinstance(target, str | os.PathLike):
         if re.search(r"password\s*=", str(target)):
             raise RecsqlError("Give PostgreSQL as a URL: postgresql://user@host/database.")
+        if (prefix := _SERVICE.match(str(target))) and isinstance(target, str):
+            raise RecsqlError(
+                f"recsql opens DuckDB files and PostgreSQL URLs, not {prefix[0]} databases. Give a "
+                "path such as shop.duckdb (./ first, if the name has a colon), and load an export."
+            )
         connection = open_file(Path(target), read_only=read_only, create=create)
     else:
         raise RecsqlError(
@@ -84,7 +91,8 @@ def _postgres(target: Any, url: Any, how: Options) -> Engine:
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise RecsqlError(
             f"recsql runs on DuckDB, PostgreSQL and Spark, not {url.get_backend_name()}. "
-            "`recsql export` writes SQL for other warehouses."
+            "To read its ratings: recsql load shop.duckdb URL --table NAME. `recsql export` "
+            "writes SQL for other warehouses."
         )
     try:
         from recsql.engines.postgres import Postgres

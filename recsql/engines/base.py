@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,14 +25,27 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Function:
-    """A table function. `body` reads its parameters through `Engine.parameter`."""
+class Parameter:
+    """`type` is a SQL type, "id" for a number or text that names a user or item, or "uuid_id"
+    for one that may also be a UUID. A SQL type may end in [] for an array. `default` is SQL."""
 
     name: str
-    parameters: Sequence[str]
+    type: str = "id"
+    default: str = ""
+
+
+@dataclass(frozen=True)
+class Function:
+    """A table function. `body` reads its parameters through `Engine.parameter`.
+
+    One that `shows_ratings` of users whom the caller did not name is not for a granted role.
+    """
+
+    name: str
+    parameters: Sequence[Parameter]
     columns: Mapping[str, str]
     body: str
-    takes_uuid: frozenset[str] = frozenset()
+    shows_ratings: bool = False
 
 
 class Engine(ABC):
@@ -56,6 +69,10 @@ class Engine(ABC):
     sole_writer = True
     last_change = object()
     retyping_cast = "cast"
+    #: A function finds its tables on the caller's search path, so it reads through views.
+    functions_need_views = False
+    #: The function that the others call to check their caller's rights, where there are roles.
+    guard: str | None = None
 
     @property
     def edits_rows(self) -> bool:
@@ -248,6 +265,34 @@ class Engine(ABC):
 
     def create_function(self, function: Function) -> None:
         raise NotImplementedError
+
+    def create_guard(self) -> None:
+        raise NotImplementedError
+
+    def create_view(self, name: str, select: str, *, foreign: bool, shared: bool = False) -> None:
+        """A `foreign` view reads someone else's table. A `shared` one is for granted roles too."""
+        self.run(f"create or replace view {self.name([name])} as {select}")
+
+    def tolerant(self, table: str, needed: Iterable[str], optional: Iterable[str]) -> str:
+        """Someone else's table, readable even after they have dropped an optional column."""
+        return table
+
+    def can_read(self, parts: Sequence[str]) -> bool:
+        return True
+
+    def grant(self, role: str, ours: Collection[str], shared: Iterable[str]) -> None:
+        """Let a role call our functions, and read the `shared` tables and views."""
+        raise RecsqlError("Roles are granted on PostgreSQL only.")
+
+    def keeping_rights(
+        self, ours: Collection[str], shared: Callable[[], Collection[str]]
+    ) -> AbstractContextManager[None]:
+        """Inside a transaction: grants outlast the objects that are dropped and made again.
+        `ours` and `shared` are read when it ends."""
+        return nullcontext()
+
+    def allow_deletes(self, tables: Iterable[Sequence[str]]) -> None:  # noqa: B027
+        """Make tables of ours fit to be changed in a database that is replicated."""
 
     def drop(self, name: str, kind: str) -> None:
         self.run(f"drop {kind} if exists {self.name([name])}")

@@ -1,6 +1,7 @@
 """DuckDB: a cursor per thread, and scratch tables in an attached in-memory database."""
 
 import glob
+import os
 import re
 import shutil
 import threading
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
+from recsql.engines import forks
 from recsql.engines.base import Engine, Function, Rows, unique
 from recsql.engines.interrupts import interruptibly
 from recsql.errors import DatabaseError, RecsqlError, RetryError
@@ -42,6 +44,7 @@ class DuckDB(Engine):
     dialect = DUCKDB
     steady_reads = True
     plans_slowly = True
+    functions_need_views = True
     retyping_cast = "try_cast"  # Deleted rows are converted too, and those need not fit.
 
     def __init__(
@@ -58,7 +61,7 @@ class DuckDB(Engine):
         self._setup = threading.RLock()
         self._scratch: str | None = None
         self._old_limit: str | None = None
-        self._closed = False
+        self._closed, self._process = False, os.getpid()
         with _reported():
             self._catalog, self._home, path, locked = connection.execute(
                 "select database_name, current_schema(), path, readonly from duckdb_databases() "
@@ -67,6 +70,8 @@ class DuckDB(Engine):
         self._path: str = path or ""
         self.schema, self.named_schema = schema or self._home, bool(schema)
         self.read_only, self._locked = read_only or locked, locked
+        if self._path and not locked:
+            forks.keep_to_this_process(self, self._path)
         self._writing, self._exclusive = _LOCKS[self._path, "w"], _LOCKS[self._path, "x"]
         if memory_limit is not None:
             old = self.value("select current_setting('memory_limit')")
@@ -76,6 +81,8 @@ class DuckDB(Engine):
     def _cursor(self) -> _Cursor:
         if self._closed:
             raise RecsqlError("This database is closed.")
+        if self._process != os.getpid():
+            forks.refuse_inherited(self._path)
         cursor: _Cursor | None = getattr(self._local, "cursor", None)
         if cursor is None:
             with self._setup, _reported():
@@ -125,8 +132,13 @@ class DuckDB(Engine):
         elif self.read_only:
             raise RecsqlError("This database is open read-only, and that statement writes.")
         else:
-            with self._writing:
+            with self._writer():
                 yield
+
+    def _writer(self) -> AbstractContextManager[Any]:
+        if self._process != os.getpid():
+            raise RecsqlError(forks.REFUSAL)
+        return self._writing
 
     def columns(self, table: str) -> dict[str, str]:
         described = self.run(f"describe select * from {table}").rows
@@ -214,7 +226,7 @@ class DuckDB(Engine):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._writing, self._begun():
+        with self._writer(), self._begun():
             yield
 
     @contextmanager
@@ -236,6 +248,7 @@ class DuckDB(Engine):
             cursor.in_transaction = False
 
     def exclusive(self) -> AbstractContextManager[Any]:
+        self._writer()
         return self._exclusive
 
     def memory(self) -> int:
@@ -304,10 +317,16 @@ class DuckDB(Engine):
         return f'"{name}"'
 
     def create_function(self, function: Function) -> None:
-        parameters = ", ".join("n := 10" if p == "n" else f'"{p}"' for p in function.parameters)
+        """`export database` writes macros before the views that they read. A new macro is checked
+        only as far as its first parameter, so an empty branch that names one comes first."""
+        parameters = ", ".join(
+            f'"{p.name}"' + (f" := {p.default}" if p.default else "") for p in function.parameters
+        )
+        nulls = ", ".join(f"null as {column}" for column in function.columns)
         self.run(
-            f"create or replace macro {self.name([function.name])}({parameters}) "
-            f"as table {function.body}"
+            f"create or replace macro {self.name([function.name])}({parameters}) as table "
+            f'select {nulls} where typeof("{function.parameters[0].name}") is null '
+            f"union all ({function.body})"
         )
 
     def drop(self, name: str, kind: str) -> None:
@@ -329,7 +348,7 @@ class DuckDB(Engine):
         return f"read_parquet({DUCKDB.literal(file)}, hive_partitioning = false)"
 
     def close(self) -> None:
-        if self._closed:
+        if self._closed or self._process != os.getpid():
             return
         with suppress(RecsqlError):
             if self._old_limit:
@@ -343,6 +362,7 @@ class DuckDB(Engine):
             for cursor in list(self._cursors):
                 cursor.connection.close()
         self._release()
+        forks.release(self)
 
 
 def _fetch(connection: duckdb.DuckDBPyConnection, sql: str, params: Any = None) -> Rows:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from recsql.engines import forks
 from recsql.engines.base import reported, unique
 from recsql.errors import RecsqlError
 
@@ -24,6 +25,7 @@ def is_database(path: Path) -> bool:
 
 def open_file(path: Path, *, read_only: bool, create: bool) -> duckdb.DuckDBPyConnection:
     path = path.expanduser().absolute()
+    forks.refuse_inherited(str(path))
     if not path.exists():
         if read_only or not create:
             raise RecsqlError(f"There is no database at {path}. `recsql load` creates one.")

@@ -1,11 +1,10 @@
 """PostgreSQL through SQLAlchemy's pool and psycopg 3. It needs no superuser and no extension."""
 
-import itertools
 import os
 import threading
 import weakref
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +12,10 @@ import psycopg
 import sqlalchemy
 from psycopg.types.string import TextLoader
 
+from recsql.engines import postgres_objects, postgres_rights
 from recsql.engines.base import Engine, Function, Rows, reported, unique
 from recsql.engines.options import Options, in_bytes
-from recsql.errors import RecsqlError
+from recsql.errors import DatabaseError, RecsqlError
 from recsql.plans.dialects import POSTGRES
 
 if TYPE_CHECKING:
@@ -26,9 +26,12 @@ if TYPE_CHECKING:
 _SETTINGS = {
     "jit": "off",  # compiling these long queries costs more than running them
     "extra_float_digits": "3",  # some hosts round what they send
+    "client_encoding": "utf8",
+    "check_function_bodies": "off",  # a model that needs ICU must not stop the others' install
     "datestyle": "iso",
     "idle_in_transaction_session_timeout": "0",  # a fit holds its lock while it works elsewhere
 }
+_OLDEST = 14
 _WORK_MEM = 64 << 20
 _INDEXED = (
     *("id", "other_id", "item_id", "user_id", "other_item_id", "other_user_id"),
@@ -39,6 +42,7 @@ _INDEXED = (
 class Postgres(Engine):
     dialect = POSTGRES
     sole_writer = False
+    guard = postgres_rights.GUARD
 
     def __init__(self, pool: sqlalchemy.Engine, owned: bool, how: Options) -> None:
         self._pool, self._owned, self._how, self.read_only = pool, owned, how, how.read_only
@@ -53,7 +57,12 @@ class Postgres(Engine):
         settings = _SETTINGS | {"work_mem": f"{work >> 10}kB"}
         self._settings = "".join(f"; set local {name} = '{to}'" for name, to in settings.items())
         self.named_schema = bool(how.schema)
-        self.schema = how.schema or self.value("select current_schema()") or "public"
+        current, version = self.run(
+            "select current_schema(), current_setting('server_version_num')::int / 10000"
+        ).rows[0]
+        if version < _OLDEST:
+            raise RecsqlError(f"recsql needs PostgreSQL {_OLDEST} or newer, and this is {version}.")
+        self.schema = how.schema or current or "public"
         if len(self.schema.encode()) > 63:
             raise RecsqlError("A PostgreSQL schema's name is at most 63 bytes long.")
 
@@ -85,11 +94,11 @@ class Postgres(Engine):
             raise RecsqlError("This database is closed.")
         self._leave_parent()
         if getattr(self._local, "held", None):
-            with reported(psycopg.Error):
+            with _reported():
                 yield
             return
         first = (f"set transaction {mode}" if mode else "") + self._settings
-        with self._turn, reported(psycopg.Error):
+        with self._turn, _reported():
             for last_try in (False, True):
                 held = self._local.held = self._pinned or self._checkout()
                 connection, begun = self._connection, False
@@ -278,36 +287,63 @@ class Postgres(Engine):
         return f"${position}"
 
     def create_function(self, function: Function) -> None:
-        """The body takes ids as text. Overloads let callers pass numbers and UUIDs too."""
-        name, parameters = self.name([function.name]), function.parameters
-        columns = ", ".join(f"{c} {POSTGRES.type(kind)}" for c, kind in function.columns.items())
-        choices = [
-            {"n": ["bigint default 10"], "message": ["text"]}.get(parameter)
-            or ["text", "numeric", *(["uuid"] if parameter in function.takes_uuid else [])]
-            for parameter in parameters
-        ]
-        as_text = {"numeric": "trim_scale({})::text", "uuid": "{}::text"}
-        for number, kinds in enumerate(itertools.product(*choices)):
-            passed = [as_text.get(kind, "{}").format(f"${i}") for i, kind in enumerate(kinds, 1)]
-            body = f"select * from {name}({', '.join(passed)})" if number else function.body
-            signature = ", ".join(f'"{p}" {k}' for p, k in zip(parameters, kinds, strict=True))
-            self.run(
-                f"create or replace function {name}({signature}) returns table ({columns}) "
-                f"language sql stable {'' if number else 'set jit = off'} "
-                f"as {POSTGRES.literal(body)}"
-            )
+        postgres_objects.create_function(self, function)
+
+    def create_guard(self) -> None:
+        postgres_rights.create_guard(self)
+
+    def create_view(self, name: str, select: str, *, foreign: bool, shared: bool = False) -> None:
+        if foreign:
+            postgres_objects.create_view(self, name, select, shared=shared)
+        else:
+            super().create_view(name, select, foreign=False)
+
+    def tolerant(self, table: str, needed: Iterable[str], optional: Iterable[str]) -> str:
+        return postgres_objects.tolerant(table, needed, optional)
 
     def drop(self, name: str, kind: str) -> None:
-        if kind != "function":
+        if kind == "function":
+            postgres_objects.drop_function(self, name)
+        elif kind == "view":
+            postgres_objects.drop_view(self, name)
+        else:
             super().drop(name, kind)
-            return
-        overloads = self.run(
-            "select pg_get_function_identity_arguments(p.oid) from pg_proc as p "
-            "join pg_namespace as n on n.oid = p.pronamespace "
-            f"where n.nspname = {self._literal_schema} and p.proname = {POSTGRES.literal(name)}"
+
+    def _relations(self, tables: Iterable[Sequence[str]]) -> str:
+        """Their rows of pg_class, found without any right on their schemas."""
+        names = POSTGRES.values(
+            {"nspname": "name", "relname": "name"}, [[self.schema, *t][-2:] for t in tables]
         )
-        for (arguments,) in overloads.rows:
-            self.run(f"drop function {self.name([name])}({arguments})")
+        return (
+            "(select c.* from pg_class as c join pg_namespace as n on n.oid = c.relnamespace "
+            f"join {names} as wanted using (nspname, relname)) as found"
+        )
+
+    def can_read(self, parts: Sequence[str]) -> bool:
+        """True of a missing table too, so that the error says that it is missing."""
+        rights = (
+            "has_schema_privilege(relnamespace, 'usage') "
+            "and has_any_column_privilege(oid, 'select')"
+        )
+        return self.value(f"select {rights} from {self._relations([parts])}") is not False
+
+    def grant(self, role: str, ours: Collection[str], shared: Iterable[str]) -> None:
+        postgres_rights.grant(self, role, ours, shared)
+
+    def keeping_rights(
+        self, ours: Collection[str], shared: Callable[[], Collection[str]]
+    ) -> AbstractContextManager[None]:
+        return postgres_rights.kept(self, ours, shared)
+
+    def allow_deletes(self, tables: Iterable[Sequence[str]]) -> None:
+        """A published table without a key refuses them until whole rows identify themselves."""
+        keyless = self.run(
+            f"select oid::regclass::text from {self._relations(tables)} "
+            "where relkind = 'r' and relreplident = 'd' and pg_has_role(relowner, 'usage') "
+            "and not exists (select from pg_index where indrelid = found.oid and indisprimary)"
+        )
+        for (table,) in keyless.rows:
+            self.run(f"alter table {table} replica identity full")
 
     def close(self) -> None:
         self._closed = True
@@ -319,3 +355,16 @@ class Postgres(Engine):
             pinned.invalidate()
         if self._owned:
             self._pool.dispose()
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        if '"und-x-icu"' in (error.diag.message_primary or ""):
+            raise DatabaseError(
+                "Splitting text into words needs ICU, which this PostgreSQL server or this "
+                "database's encoding lacks. Use a UTF8 database on a server built with ICU."
+            ) from error
+        raise DatabaseError.of(error) from error

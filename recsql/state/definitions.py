@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from recsql.engines.base import Engine, Function
+from recsql.engines.base import Engine, Function, Parameter
 from recsql.errors import RecsqlError
 from recsql.models import scoring
 from recsql.models.filters import Filters
@@ -36,25 +36,29 @@ def define_views(installation: Installation, catalog: Catalog) -> None:
         return
     if not catalog.origin and not engine.stores_ratings:
         return
-    data = relations.data_plan(catalog, engine.dialect, engine.name_in_view)
+    data = installation.data(catalog, engine.name_in_view)
     views = {}
     if catalog.origin:
         views["ratings"] = data.render("ratings")
         if catalog.origin.items and engine.can_store_view_of(catalog.origin.items.name):
             views["items"] = data.render("items")
-    if engine.stores_functions:
-        views |= {input_view(catalog, name): data.render(name) for name in _INPUTS}
+    for name in _INPUTS:
+        if engine.functions_need_views:
+            views[input_view(catalog, name)] = data.render(name)
+        else:
+            installation.release(catalog, input_view(catalog, name))
     for name, algorithm in VIEWS.items():
         plan = relations.scorer(catalog, data, algorithm, algorithm, {}).live
         views[name] = plan.bind(history="ratings").render(name)
-    store_views(installation, catalog, views)
+    store_views(installation, catalog, views, foreign=bool(catalog.origin))
 
 
-def store_views(installation: Installation, catalog: Catalog, views: dict[str, str]) -> None:
+def store_views(
+    installation: Installation, catalog: Catalog, views: dict[str, str], *, foreign: bool = True
+) -> None:
     installation.claim(catalog, dict.fromkeys(views, "view"))
     for name, select in views.items():
-        engine = installation.engine
-        engine.run(f"create or replace view {engine.name([name])} as {select}")
+        installation.engine.create_view(name, select, foreign=foreign, shared=name == "items")
 
 
 def arguments(engine: Engine, catalog: Catalog, names: Sequence[str]) -> Step:
@@ -73,7 +77,10 @@ def marker(catalog: Catalog) -> str:
 def _functions(engine: Engine, catalog: Catalog, scorer: Scorer) -> Iterator[Function]:
     user, item = (f"{catalog.ids[f'{n}_id']}_id(recsql_{n}) as {n}_id" for n in ("user", "item"))
     types = scoring.column_types(scorer)
-    uuids = frozenset(name[:4] for name, kind in catalog.ids.items() if kind == "uuid")
+    declared = {"n": Parameter("n", "bigint", "10")} | {
+        name: Parameter(name, "uuid_id" if catalog.ids[f"{name}_id"] == "uuid" else "id")
+        for name in ("user", "item")
+    }
 
     def function(
         verb: str, parameters: Sequence[str], plan: Plan, target: str, names: Sequence[str]
@@ -84,7 +91,9 @@ def _functions(engine: Engine, catalog: Catalog, scorer: Scorer) -> Iterator[Fun
         body = plan.bind(arguments=arguments(engine, catalog, parameters)).render(
             target, casts, order
         )
-        return Function(f"{scorer.name}_{verb}", parameters, columns, body, uuids)
+        neighbours = verb == "explain" and scorer.recipe.neighbour == "user"
+        taken = [declared[name] for name in parameters]
+        return Function(f"{scorer.name}_{verb}", taken, columns, body, shows_ratings=neighbours)
 
     n = Raw("(select recsql_n from _arguments)")
     pair = scorer.predictions().bind(
@@ -107,8 +116,9 @@ def define_functions(installation: Installation, catalog: Catalog, name: str) ->
     engine = installation.engine
     if not engine.stores_functions:
         return
-    inputs = {n: Source(engine.stored_name([input_view(catalog, n)])) for n in _INPUTS}
-    data = installation.data(catalog).bind(inputs)
+    data = installation.data(catalog, engine.stored_name)
+    if engine.functions_need_views:
+        data = data.bind({n: Source(engine.stored_name([input_view(catalog, n)])) for n in _INPUTS})
     fit = catalog.fits.get(name)
     tables = {s: engine.stored_name([t]) for s, t in fit.tables.items()} if fit else {}
     try:
@@ -125,6 +135,9 @@ def define_functions(installation: Installation, catalog: Catalog, name: str) ->
 
 
 def define(installation: Installation, catalog: Catalog) -> None:
+    if guard := installation.engine.guard:
+        installation.claim(catalog, {guard: "function"})
+        installation.engine.create_guard()
     define_views(installation, catalog)
     for name in relations.model_names(catalog):
         define_functions(installation, catalog, name)

@@ -2,7 +2,7 @@
 
 import secrets
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -70,8 +70,19 @@ class Installation:
                 if state is None or self.state() is state:
                     raise
 
-    def data(self, catalog: Catalog) -> Plan:
-        return relations.data_plan(catalog, self.engine.dialect, self.engine.name)
+    def data(self, catalog: Catalog, name: relations.Namer | None = None) -> Plan:
+        """The data plan, with tables spelled by `name`."""
+        engine, items = self.engine, catalog.origin and catalog.origin.items
+
+        def spelled(parts: Sequence[str]) -> str:
+            table = (name or engine.name)(parts)
+            if not items or parts is not items.name:
+                return table
+            key = items.columns["item"]
+            optional = {*items.columns.values(), *items.others} - {key}
+            return engine.tolerant(table, [key], sorted(optional))
+
+        return relations.data_plan(catalog, engine.dialect, spelled)
 
     def scorer(self, state: State, name: str) -> Scorer:
         """The stored model of that name."""
@@ -97,12 +108,21 @@ class Installation:
             try:
                 with engine.transaction():
                     catalog = catalog or Catalog.loads(self.read())
-                    yield catalog
+                    engine.allow_deletes(_tables(catalog))  # of an older version
+                    with engine.keeping_rights(catalog.objects, lambda: self.shared(catalog)):
+                        yield catalog
                     if "recsql_catalog" in catalog.objects:
+                        engine.allow_deletes(_tables(catalog))
                         state = f"select {engine.dialect.literal(catalog.dumps())}"
                         engine.replace_rows(engine.name(["recsql_catalog"]), "state", state)
             finally:
                 self.changed()
+
+    def shared(self, catalog: Catalog) -> list[str]:
+        """The tables and views that a granted role may read. None holds anyone's ratings."""
+        lists = [parts[-1] for parts in catalog.outputs if self.engine.is_ours(parts[:1])]
+        names = ("recsql_catalog", "recsql_version", "items", *lists)
+        return [name for name in names if name in catalog.objects]
 
     def changed(self) -> None:
         """Call after a commit, so that every connection of this process reads the catalog anew."""
@@ -127,3 +147,9 @@ class Installation:
         """A name for a fitted table. Without transactions each fit needs tables of its own."""
         suffix = catalog.suffix if self.engine.transactional else secrets.token_hex(3)
         return f"recsql_{owner}_{step}"[:56] + f"_{suffix}"
+
+
+def _tables(catalog: Catalog) -> list[list[str]]:
+    """The tables that recsql made, in its schema and elsewhere."""
+    own = [[name] for name, kind in catalog.objects.items() if kind == "table"]
+    return own + [parts for parts in catalog.outputs if parts not in catalog.borrowed]

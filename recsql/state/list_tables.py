@@ -49,13 +49,7 @@ class Destination:
         self._installation, self._engine = installation, installation.engine
         self._into, self._key, self._needs_ratings = str(into), key, needs_ratings
         self._only = None if only is None else list(only)
-        if is_file(into):
-            self._file_columns()
-        elif not isinstance(into, str) or into.lower().endswith(_FILES):
-            raise RecsqlError(f"into is a table's name or a .parquet file, not {str(into)!r}.")
-        else:
-            installation.require_writable()
-            self._table()
+        self._check(into)
         self._require_ratings()
         # An id that is asked for gets a list even without ratings, unless it lost them meanwhile.
         self._known = self._having_ratings(installation.state().catalog)
@@ -81,14 +75,29 @@ class Destination:
             new = f"(select {cells} from {source} as made)"
             if not engine.run(f"select 1 from {new} as t limit 1").rows:
                 self._require_ratings()
-            if is_file(self._into):
-                self._write_file(job, new, types)
-            else:
-                with self._installation.change() as catalog:
-                    new = f"(select * from {new} as t where {self._not_forgotten(catalog)})"
-                    self._write_table(job, catalog, new, types)
-                    return int(engine.value(f"select count(*) from {new} as t"))
-            return int(engine.value(f"select count(*) from {new} as t"))
+            return self._store(job, new, types)
+
+    def _check(self, into: object) -> None:
+        if is_file(into):
+            self._file_columns()
+        elif "://" in self._into:  # It is not shown, since it may hold a password.
+            raise RecsqlError(
+                "into is a table's name. Give the other database's URL as to= (--to)."
+            )
+        elif not isinstance(into, str) or into.lower().endswith(_FILES):
+            raise RecsqlError(f"into is a table's name or a .parquet file, not {str(into)!r}.")
+        else:
+            self._installation.require_writable()
+            self._table()
+
+    def _store(self, job: Job, new: str, types: Mapping[str, str]) -> int:
+        if is_file(self._into):
+            self._write_file(job, new, types)
+            return int(job.engine.value(f"select count(*) from {new} as t"))
+        with self._installation.change() as catalog:
+            new = f"(select * from {new} as t where {self._not_forgotten(catalog)})"
+            self._write_table(job, catalog, new, types)
+            return int(job.engine.value(f"select count(*) from {new} as t"))
 
     def _require_ratings(self) -> None:
         some = self._installation.state().data.render("ratings", "1") + " limit 1"

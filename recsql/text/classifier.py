@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from recsql.engines.base import Function
+from recsql.engines.base import Function, Parameter
 from recsql.errors import RecsqlError
 from recsql.jobs.job import Job
 from recsql.models.text import token_steps
@@ -67,7 +67,7 @@ def train(
 ) -> None:
     engine = installation.engine
     installation.require_writable()
-    if not engine.transactional:
+    if not engine.stores_functions:
         raise RecsqlError("Classifiers run on DuckDB and PostgreSQL.")
     with engine.exclusive(), Job(engine, installation.progress) as job:
         documents = labelled.documents(job, source, *columns, encoding)
@@ -100,7 +100,8 @@ def define_function(installation: Installation, catalog: Catalog, name: str) -> 
     columns = {"label": model.label_type, "probability": "double"}
     installation.claim(catalog, {f"{name}_classify": "function"})
     body = plan.render("classifications", ", ".join(columns))
-    engine.create_function(Function(f"{name}_classify", ["message"], columns, body))
+    message = Parameter("message", "varchar")
+    engine.create_function(Function(f"{name}_classify", [message], columns, body))
 
 
 class Classifier:

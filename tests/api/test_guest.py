@@ -172,7 +172,8 @@ def test_a_borrowed_postgres_engine_is_left_as_found(postgres_url):
 
     def settings():
         with pool.connect() as connection:
-            return connection.exec_driver_sql("select name, setting from pg_settings").all()
+            query = "select name, setting from pg_settings where source <> 'default'"
+            return connection.exec_driver_sql(query).all()
 
     before = settings()
     with recsql.connect(pool, schema="recs") as db:

@@ -1,0 +1,13 @@
+"""Let a database role ask for recommendations, and nothing else."""
+
+from recsql.errors import RecsqlError
+from recsql.state import list_tables
+from recsql.state.installation import Installation
+
+
+def grant(installation: Installation, role: object) -> None:
+    if not isinstance(role, str) or not role:
+        raise RecsqlError(f"role is the name of a PostgreSQL role, not {role!r}.")
+    with installation.change() as catalog:
+        list_tables.tables(installation.engine, catalog)  # forgets those that were dropped
+        installation.engine.grant(role, catalog.objects, installation.shared(catalog))
