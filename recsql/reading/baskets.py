@@ -2,41 +2,50 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from statistics import multimode
 
 import pyarrow as pa
 
 from recsql.errors import RecsqlError
 from recsql.reading.columns import listed, role_of
-from recsql.reading.layout import Row
+from recsql.reading.layout import Row, is_value
 from recsql.reading.looks import Look
 
 _PLACE = re.compile(r"(?i)((item|product|article)s?[\W_]*)\d*\W*s?\W*")
 
 
 def refuse_baskets(rows: list[Row], label: str) -> None:
-    """Stop at rows of many lengths that draw on one stock of values, wherever they stand."""
+    """Stop at rows that are lists of items, and not a table."""
     lines = [row for row in rows if any(row)]
-    filled = [[cell for cell in row if cell] for row in lines]
-    lengths = list(map(len, filled))
-    if not lines or any(row[: len(own)] != own for row, own in zip(lines, filled, strict=True)):
-        return
-    has_names = any(role_of(cell) for row in filled[:30] for cell in row)
-    if has_names and not all(map(_PLACE.fullmatch, filled[0][1:])):
-        return
-    is_uneven = 4 * lengths.count(multimode(lengths)[0]) <= 3 * len(lengths)
-    is_distinct = 10 * sum(len(set(row)) < len(row) for row in filled) <= len(filled)
-    firsts = {row[0] for row in filled}
-    later = {cell for row in filled for cell in row[1:]}
-    has_words = not Look("", sorted(firsts)).has_numbers
-    is_mixed = len(set(lengths)) > 3 or (firsts & later and (has_words or len(set(lengths)) > 2))
-    if is_uneven and is_distinct and is_mixed:
+    lists = [[cell for cell in row if cell] for row in lines]
+    has_gaps = any(row[: len(own)] != own for row, own in zip(lines, lists, strict=True))
+    if lines and not has_gaps and _look_like_baskets(lists):
         raise RecsqlError(
-            f"{label} has lines of {min(lengths)} to {max(lengths)} values. Pass --basket-lines if "
-            "each line lists the items of one basket, or give every row the same columns."
+            f"{label} looks like lists of items, with no column of users. Pass --basket-lines if "
+            "each line is one basket, or give every row the same columns and name them."
         )
+
+
+def _look_like_baskets(lists: list[Row]) -> bool:
+    """Lists hold one kind of value, and differ in length or draw on one stock in every place."""
+    if len(lists[0]) > 2 and all(_PLACE.fullmatch(cell) for cell in lists[0]):
+        return not any(is_value(cell) and len(cell) < 2 for row in lists for cell in row[1:])
+    if any(sum(bool(role_of(cell)) for cell in row) > 1 for row in lists[:30]):
+        return False
+    if 10 * sum(len(set(row)) < len(row) for row in lists) > len(lists):
+        return False
+    cells = list(chain.from_iterable(lists))
+    numbers = sum(map(is_value, cells)) / len(cells)
+    lengths = Counter(map(len, lists))
+    is_uneven = 4 * max(lengths.values()) <= 3 * len(lists)
+    one, two, three = ({row[place] for row in lists if len(row) > place} for place in range(3))
+    if numbers > 0.1:
+        return numbers > 0.7 and is_uneven and len(lengths) > (2 if one & two else 3)
+    if is_uneven:
+        return len(lengths) > 2 or bool(one & (two | three))
+    return 2 * len(three & one) > len(three) and 2 * len(three & two) > len(three)
 
 
 def basket_rows(rows: Iterable[Sequence[str]], header: bool | None, label: str) -> pa.Table:

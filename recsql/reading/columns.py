@@ -65,7 +65,7 @@ _NAMES = {
         "datetime ts unixtime unixreviewtime eventtime createdat created purchasedat orderedat "
         "ratingdate reviewdate orderdate invoicedate purchasedate transactiondate daterated",
         "date",
-        "time reviewtime updatedat",
+        "time reviewtime",
     ),
     "title": [{"title"}, _id_names(_ITEMS + " lineitem")[3], {"name"}, {"label"}],
     "basket": [

@@ -53,7 +53,7 @@ def read_delimited(
     if head[:100].count("\0") > 1:
         raise RecsqlError(
             f"{label} is not plain text. If it is an archive, unpack it. "
-            "If it is UTF-16, pass --encoding utf-16."
+            "If it is UTF-16, pass --encoding utf-16-le."
         )
     if declared := re.match(r'"?sep=(.)"?.*', head):
         delimiter, head = delimiter or declared[1], head[declared.end() :]

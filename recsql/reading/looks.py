@@ -30,8 +30,9 @@ _MAX_EVENT_TYPES = 50
 _IDENTIFIER = r".*id$|.*\b(no|nr|num|number|key|code|barcode|sku|isbn|ean|upc)$"
 # Facts about a user, an item or a sale, which say nothing of who liked what.
 _FACT = (
-    r"(.* )?((sub)?total|revenue|sales|tax(es)?|shipping|fee|age|gender|sex|year|month|week|day"
-    r"|weekday|hour|zip|postcode|phone|lat|latitude|lon|lng|longitude)$|.*(price|cost|discount)"
+    r"(.* )?((sub)?total|revenue|sales|tax(es)?|shipping|fee|currency|age|gender|sex|year|month"
+    r"|week|day|weekday|hour|zip|postcode|phone|lat|latitude|lon|lng|longitude|country|city|region"
+    r"|category|genres?|status|channel|order|position|line|ur[il]|link)$|.*(price|cost|discount)"
 )
 _TIME_WORD = r".*(date|time|stamp|\b(day|when|at|on|ts|dt)$)"
 _OTHER_TIME = r".*(releas|birth|\bdob\b|\bborn\b|sign ?up|regist|\bjoin|publi|expir|\bsince\b)"
@@ -80,6 +81,10 @@ class Look:
         return self.kind == "number" or 2 * len(self.numbers) > len(self.values)
 
     @property
+    def has_words(self) -> bool:
+        return bool(self.values) and not (self.has_numbers or self.has_thumbs)
+
+    @property
     def has_thumbs(self) -> bool:
         return self.mostly(_THUMB, 0.9)
 
@@ -106,6 +111,8 @@ class Look:
         if self.role == "time" or self.is_named(r"(.* )?date\b"):
             is_large = self.has_numbers and max(self.numbers, default=0) >= 20_000
             return is_large or self.has_dates or self.mostly(DATE_START + ".*")
+        if self.role:
+            return self.has_dates
         if self.is_named(_TIME_WORD) and self.mostly(rf"{_YEAR}[01]\d[0-3]\d|[1-9]\d{{8,}}"):
             return not self.is_named(_DURATION)
         return self.has_dates or (self.has_epochs and not (self.is_identifier or self.is_fact))

@@ -1,5 +1,7 @@
 """The questions about a long table's columns. Each offers only readings that its values allow."""
 
+from statistics import median
+
 from recsql.errors import RecsqlError
 from recsql.reading.choice import Choice
 from recsql.reading.columns import is_row_number, listed, printable
@@ -10,6 +12,7 @@ LARGEST_UNNAMED_RATING = 100
 _OPINION = r".*(lik|lov|recommend|thumb|fav|enjoy|vot|posit|feedback|react|opinion|label|click|rat)"
 _AMOUNT = r".*\b(amount|duration|seconds|minutes|times|quantity|qty|count|plays)\b"
 _ENOUGH_ROWS = 20
+_LARGEST_USUAL_COUNT = 1e6
 
 
 def require_ids(choice: Choice, *, one_user: bool, is_file: bool) -> None:
@@ -31,19 +34,28 @@ def require_ids(choice: Choice, *, one_user: bool, is_file: bool) -> None:
         return choice.flag(role, looks[0]) if len(looks) == 1 else f"--{role} with its name"
 
     if "user" not in choice.chosen and (basket := choice["basket"]):
-        if owners := [look for look in ids if look.follows(basket, repeats=0)]:
+        least = len(set(basket.values)) / 20
+        owners = [x for x in ids if x.follows(basket, repeats=0) and len(set(x.values)) > least]
+        if owners:
             remedy = f"{offer('user', owners)} if that is the customer"
             raise choice.ask(f"has no user column {found}", remedy, "--user none")
     elif "user" not in choice.chosen:
         # Where the item is missing too, a lone free column cannot be both.
         user = offer("user", ids if choice["item"] else [])
-        has_item = choice["item"] or any(look.role == "title" for look in ids)
-        own = "--as-user me if the rows are all one person's" * bool(
-            is_file and has_item and not wide
-        )
+        own = "--as-user me if the rows are all one person's"
+        own *= is_file and not wide and _may_be_one_persons(choice, ids)
         raise choice.ask(f"has no user column {found}", user, own, wide)
     if not choice["item"]:
         raise choice.ask(f"has no item column {found}", offer("item", ids), wide * (not one_user))
+
+
+def _may_be_one_persons(choice: Choice, ids: list[Look]) -> bool:
+    """Whether no column could be the user, or many rows go by without an item coming twice."""
+    item = choice["item"] or next((look for look in ids if look.role == "title"), None)
+    if item is None:
+        return False
+    is_alone = all(look is item for look in ids)
+    return is_alone or _ENOUGH_ROWS <= len(item.values) < 1.05 * len(set(item.values))
 
 
 def require_one_user(choice: Choice) -> None:
@@ -64,8 +76,10 @@ def ask_about_numbers(choice: Choice) -> None:
     def may_measure(look: Look) -> bool:
         if look.role or look.is_identifier or look.is_fact or is_row_number(look.name):
             return False
-        if look.has_thumbs:
-            return look.is_named(_OPINION) or not look.mostly("true|false|yes|no")
+        if not (choice["user"] or choice["basket"] is None or look.is_named(_AMOUNT)):
+            return False
+        if look.mostly("true|false|yes|no" + "|0|1" * (len(choice.free) > 1), 0.99):
+            return look.is_named(_OPINION)
         is_attribute = len(set(look.values)) > 1 and any(
             look.follows(owner, repeats=_ENOUGH_ROWS) for owner in owners
         )
@@ -89,13 +103,19 @@ def ask_about_numbers(choice: Choice) -> None:
     )
 
 
-def unclear_rating(choice: Choice, numbers: list[Look], implicit: bool) -> RecsqlError:
+def ask_about_positions(
+    choice: Choice, numbers: list[Look], implicit: bool, *, may_go_on: bool
+) -> None:
+    """Ask which nameless column is the rating. With `may_go_on`, only if one could be."""
+    numbers = [look for look in numbers if any(look.numbers) or look.has_thumbs]
     ids = " ".join(choice.flag(role, look) for role in ("user", "item") if (look := choice[role]))
     ratings = [look for look in numbers if _may_be_rating(look) and not implicit]
     ratings.sort(key=lambda look: not look.is_handful)
     counts = [look for look in numbers if _may_count(look)]
     counts.sort(key=lambda look: look not in ratings[:1])
-    return choice.ask(
+    if may_go_on and not ratings + counts:
+        return
+    raise choice.ask(
         f"has no header, and its {'count' if implicit else 'rating'} column is unclear",
         *(f"positions such as {ids} {choice.flag('rating', x)} for ratings" for x in ratings[:1]),
         *(f"{ids} --implicit {choice.flag('rating', x)} for counts" for x in counts[:1]),
@@ -141,7 +161,14 @@ def refuse_matrix(choice: Choice) -> None:
 def ask_about_order(choice: Choice, others: list[Look]) -> None:
     """Without a header, ratings may come before the items."""
     item = choice["item"]
-    if "item" in choice.named or not (item and others and _is_scale(choice, item)):
+    if "item" in choice.named or not item:
+        return
+    if not (_may_be_id(item) or item.is_handful):
+        raise choice.ask(
+            f"has no header, and {item.name} does not look like items",
+            "--user, --item and --rating with their positions",
+        )
+    if not (others and _is_scale(choice, item)):
         return
     after = others[0]
     is_telling = not after.has_numbers or len(item.values) >= _ENOUGH_ROWS
@@ -153,18 +180,23 @@ def ask_about_order(choice: Choice, others: list[Look]) -> None:
         )
 
 
-def check_ids(choice: Choice, *, one_user: bool) -> None:
-    """Refuse users and items that cannot be right, however they were chosen."""
-    if not (choice["user"] or choice["basket"] or one_user):
-        raise choice.ask("has neither users nor baskets", "--user or --basket with its column")
+def refuse_times_as_ids(choice: Choice) -> None:
+    """Only codes that are called ids may look like dates."""
     for role in ("user", "item"):
         if (look := choice[role]) and (look.has_dates or look.has_clocks):
-            is_named = look.role == role and look.is_identifier
-            if not is_named or look.kind == "time" or look.mostly(r".*\d:\d\d.*"):
+            is_code = look.role == role and look.is_identifier and not look.mostly(r".*\d:\d\d.*")
+            if look.kind == "time" or not is_code:
                 raise choice.ask(
                     f"has dates or times in {printable(look.name)}, so those are not its {role}s",
                     f"--{role} with another column",
                 )
+
+
+def check_ids(choice: Choice, *, one_user: bool) -> None:
+    """Refuse users and items that cannot be right, however they were chosen."""
+    if not (choice["user"] or choice["basket"] or one_user):
+        raise choice.ask("has neither users nor baskets", "--user or --basket with its column")
+    refuse_times_as_ids(choice)
     item = choice["item"]
     if item and not choice["rating"] and _is_scale(choice, item):
         is_dated = not choice.has_header and any(x.has_times for x in choice.looks.values())
@@ -188,7 +220,7 @@ def _may_be_rating(look: Look) -> bool:
 
 
 def _may_count(look: Look) -> bool:
-    return look.has_numbers and 2 * sum(number < 0 for number in look.numbers) <= len(look.numbers)
+    return look.has_numbers and 0 <= median(look.numbers or [0]) < _LARGEST_USUAL_COUNT
 
 
 def _may_be_id(look: Look) -> bool:

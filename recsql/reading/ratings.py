@@ -113,7 +113,7 @@ def read_ratings(
 
         value = _values(table, cells, numbers, "count" if roles.implicit else "rating")
         if roles.implicit:
-            amounts = _counts(table, value, wide)
+            amounts = _counts(table, cells, value, wide)
         else:
             is_unnamed = not (choice.has_header or rating or wide)
             amounts = _ratings(table, cells, value, numbers, is_unnamed)
@@ -198,11 +198,15 @@ def _guest_note(table: Sheet, unused: list[str]) -> list[str]:
     ]
 
 
+def _has(table: Sheet, cells: dict[str, str], role: str) -> str:
+    return f"not {blank(table, cells[role])}" if role in cells else "false"
+
+
 def _check_labels(table: Sheet, cells: dict[str, str]) -> None:
     """Every row needs an item, and a user or a basket."""
     for role in cells.keys() & {"user", "item", "basket"}:
         clear_missing_ids(table, cells[role])
-    in_basket = f"not {blank(table, cells['basket'])}" if "basket" in cells else "false"
+    in_basket = _has(table, cells, "basket")
     optional = {"user": in_basket, "item": "false", "basket": str("user" in cells), "event": "true"}
     for role, condition in optional.items():
         if role in cells:
@@ -217,8 +221,7 @@ def _values(table: Sheet, cells: dict[str, str], numbers: _Numbers, noun: str) -
         return "null::double"
     cell, reason = cells["rating"], None if numbers.wide else f"empty {noun}"
     is_gap = absent(table, cell)
-    is_event = f"not {blank(table, cells['event'])}" if "event" in cells else "false"
-    table.skip(f"{is_gap} and not ({is_event})", reason)
+    table.skip(f"{is_gap} and not ({_has(table, cells, 'event')})", reason)
     if numbers.missing is not None and table.is_text(cell):
         table.skip(f"trim({cell}) = ?", reason, [numbers.missing])
     value = number_sql(table, cell, numbers.decimal)
@@ -236,12 +239,14 @@ def _values(table: Sheet, cells: dict[str, str], numbers: _Numbers, noun: str) -
     return value
 
 
-def _counts(table: Sheet, value: str, wide: bool) -> tuple[str, str]:
+def _counts(table: Sheet, cells: dict[str, str], value: str, wide: bool) -> tuple[str, str]:
     """The `rating` and `quantity` columns of interactions."""
-    table.skip(f"{value} = 0", None if wide else "zero count")
+    table.skip(
+        f"{value} = 0 and not ({_has(table, cells, 'event')})", None if wide else "zero count"
+    )
     if wide:
         table.skip(f"{value} < 0", "negative count")
-    return "null::double", f"coalesce({value}, 1)"
+    return "null::double", f"coalesce(nullif({value}, 0), 1)"
 
 
 def _ratings(

@@ -67,6 +67,7 @@ def settle(
     choice: Choice, *, implicit: bool, one_user: bool = False, is_file: bool = True
 ) -> Roles:
     """Fill the roles that are still open, ask where they are unclear, and check the result."""
+    questions.refuse_times_as_ids(choice)
     if one_user:
         questions.require_one_user(choice)
         choice.chosen["user"] = None
@@ -94,7 +95,8 @@ def _by_names(choice: Choice, implicit: bool, one_user: bool) -> bool:
         choice.give_by_name("rating")
     _give_event(choice)
     give_time(choice)
-    if "user" not in choice.chosen and not choice["rating"]:
+    choice.give_by_name("time")
+    if not (choice["user"] or one_user or choice["rating"]):
         choice.give_by_name("basket")
     if "rating" not in choice.chosen and (implicit or choice["basket"] or choice["event"]):
         choice.give_by_name("rating", "count")
@@ -113,8 +115,7 @@ def _give_event(choice: Choice) -> None:
             return True
         if choice["rating"] or not choice["item"] or look.is_named("type$"):
             return False
-        is_coded = look.has_numbers or look.has_thumbs
-        is_plain = look.is_named(".*(type|behavio)") or (bool(look.values) and not is_coded)
+        is_plain = look.is_named(".*(type|behavio)") or look.has_words
         return is_plain and (look.has_few_values or not look.values)
 
     named = [look for look in choice.free if look.role == "event" and holds_types(look)]
@@ -130,7 +131,7 @@ def give_time(choice: Choice) -> None:
     """The column of times, whatever its name, and a column of clock times that goes with it."""
     if "time" not in choice.chosen:
         held = [look for look in choice.free if look.has_times and not look.dates_something_else]
-        choice.give("time", choice.best_named("time", held or None))
+        choice.give("time", choice.best_named("time", held))
         if "time" not in choice.chosen and len(held) > 1:
             raise choice.ask(
                 f"has several time columns ({listed([look.name for look in held])})",
@@ -170,10 +171,12 @@ def _by_positions(choice: Choice, implicit: bool) -> None:
         if look.has_event_words(0.9) and not look.has_thumbs:
             choice.give("event", look)
     others = [look for look in plain if look.values and look in choice.free]
-    numbers = [look for look in others if look.has_numbers or look.has_thumbs]
+    numbers = [look for look in others if not look.has_words]
     questions.ask_about_order(choice, others)
     if others and "rating" not in choice.chosen:
-        if len(numbers) == 1 and (implicit or others[0] in numbers) and not choice["event"]:
+        if choice["event"]:
+            questions.ask_about_positions(choice, numbers, implicit, may_go_on=True)
+        elif len(numbers) == 1 and (implicit or others[0] in numbers):
             choice.give("rating", numbers[0])
-        elif numbers or not (implicit or choice["event"]):
-            raise questions.unclear_rating(choice, numbers, implicit)
+        elif numbers or not implicit:
+            questions.ask_about_positions(choice, numbers, implicit, may_go_on=False)

@@ -16,7 +16,7 @@ from recsql.reading.columns import printable
 MAX_COLUMNS = 20_000
 
 
-def private_connection(spill_folder: str = "") -> duckdb.DuckDBPyConnection:
+def private_connection() -> duckdb.DuckDBPyConnection:
     """An in-memory database that has the conversion macros and never fetches an extension."""
     connection = duckdb.connect(
         config={
@@ -24,9 +24,8 @@ def private_connection(spill_folder: str = "") -> duckdb.DuckDBPyConnection:
             "autoload_known_extensions": False,
             # Sharing subexpressions would run the macros' slow branches on every row.
             "disabled_optimizers": "common_subexpressions",
-            "temp_directory": spill_folder,
-            # What a killed load has spilled there can never be read.
-            "temp_file_encryption": True,
+            # Rows that were spilled to disk would outlive a load that is killed.
+            "temp_directory": "",
         }
     )
     connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")

@@ -7,7 +7,6 @@ import io
 import lzma
 import os
 import re
-import secrets
 import sys
 import zlib
 from bisect import bisect_right
@@ -17,7 +16,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
-from tempfile import TemporaryFile, gettempdir
+from tempfile import TemporaryFile
 from typing import IO, Any
 from urllib.parse import unquote
 
@@ -61,8 +60,8 @@ class FileOptions:
 def open_sheet(source: Source, options: FileOptions) -> Iterator[Sheet]:
     """The source's rows, less blank, total and repeated header rows."""
     with ExitStack() as stack:
-        spill = Path(gettempdir(), f"recsql-{secrets.token_hex(8)}")
-        connection = stack.enter_context(private_connection(str(spill)))
+        connection = stack.enter_context(private_connection())
+        stack.enter_context(_within_memory())
         sheets = []
         for index, part in enumerate(_parts(source)):
             copy = Copy(f"part{index}", stack.enter_context(TemporaryFile(buffering=0)))
@@ -73,6 +72,16 @@ def open_sheet(source: Source, options: FileOptions) -> Iterator[Sheet]:
                 sheet.add_column(name, value)
             sheets.append(sheet)
         yield sheets[0] if len(sheets) == 1 else _stacked(sheets)
+
+
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.OutOfMemoryException:
+        raise RecsqlError(
+            "The rows do not fit in memory. Load them in parts, or without their unused columns."
+        ) from None
 
 
 def _parts(source: Source) -> list[Source]:

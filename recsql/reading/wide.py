@@ -8,10 +8,12 @@ from recsql.reading.columns import is_row_number, listed, name_words, printable
 from recsql.reading.layout import look_like_labels
 from recsql.reading.looks import Look
 from recsql.reading.markers import FAR_MARKERS, far_marker
+from recsql.reading.questions import refuse_times_as_ids
 from recsql.reading.roles import Roles, give_time
 from recsql.reading.sheet import Sheet
 from recsql.reading.stray_rows import TOTAL
 
+_REMARKS = r"(?i)\b(remarks?|comments?|notes|feedback|suggestions?|why)\b"
 _TALLY = r"(row |(n|num|number)( of)? )?(count|rated|ratings|total|sum|mean|avg)$"
 _USUAL_TOP = 10  # of a rating scale
 
@@ -67,24 +69,15 @@ def _give_labels(choice: Choice) -> None:
     """Settle the time, and the column that names each row's user or item."""
     if choice["user"] and choice["item"]:
         raise RecsqlError("With --wide, a row is a user or an item. Pass only --user or --item.")
-    looks = list(choice.looks.values())
+    give_time(choice)
     undated = [look for look in choice.free if not (look.has_dates or look.has_clocks)]
-    if (
-        any(look.has_times for look in choice.free[1:] if look.role == "time")
-        or "time" in choice.named
-        or undated != choice.free
-        or looks[0].role == "time"
-    ):
-        give_time(choice)
-    undated = [look for look in undated if look in choice.free]
     if undated and "user" not in choice.chosen and not choice["item"]:
         first = undated[0]
-        is_item = first.role == "item" and (first.is_identifier or not first.has_numbers)
-        choice.give(*(("item", first) if is_item else ("user", _user_labels(choice, undated))))
-    for role in ("user", "item"):
-        if (look := choice[role]) and look.has_dates and not look.is_identifier:
-            problem = f"has dates or times in {printable(look.name)}, so those are not its {role}s"
-            raise choice.ask(problem, f"--{role} with another column", "--user none")
+        if first.role == "item" and (first.is_identifier or first.has_words):
+            choice.give("item", first)
+        else:
+            choice.give("user", _user_labels(choice, undated))
+    refuse_times_as_ids(choice)
 
 
 def _user_labels(choice: Choice, looks: list[Look]) -> Look | None:
@@ -92,8 +85,7 @@ def _user_labels(choice: Choice, looks: list[Look]) -> Look | None:
     if choice.has_header:
         for look in looks:
             # Further right, a `Player` or `Reader` with numbers is more likely an item.
-            is_text = bool(look.values) and not (look.has_numbers or look.has_thumbs)
-            is_plain = look is first or is_text or look.is_named(r"user|customer|.*id$")
+            is_plain = look is first or look.has_words or look.is_named(r"user|customer|.*id$")
             if is_plain and look.role == "user":
                 return look
         if first.role == "id" or is_row_number(first.name):
@@ -103,7 +95,7 @@ def _user_labels(choice: Choice, looks: list[Look]) -> Look | None:
         for look in looks:
             if look.is_named("(your |full )?name$") and not look.has_numbers:
                 return look
-    if first.values and not (first.has_numbers or first.has_thumbs):
+    if first.has_words:
         if 2 * len(set(first.values)) > len(first.values) and not first.is_fact:
             return first
         raise choice.ask(
@@ -180,6 +172,7 @@ def _describe(long: Sheet, ids: dict[str, str], marker: str | None) -> list[_Col
         select
             c1,
             case
+                when count(number) < count(*) and regexp_matches(c1, $remarks) then 'text'
                 when 2 * count(number) >= count(*) then 'number'
                 when 2 * count(thumb(cell)) >= count(*) then 'thumb'
                 else 'text'
@@ -198,7 +191,11 @@ def _describe(long: Sheet, ids: dict[str, str], marker: str | None) -> list[_Col
         )
         group by c1
         """,
-        {"markers": [float(value) for value in FAR_MARKERS[2:]], "marker": marker},
+        {
+            "markers": [float(value) for value in FAR_MARKERS[2:]],
+            "marker": marker,
+            "remarks": _REMARKS,
+        },
     ).fetchall()
     by_id = {label: facts for label, *facts in found}
     return [_Column(name, *by_id[label]) for name, label in ids.items() if label in by_id]
@@ -246,4 +243,4 @@ def _ask_about_odd_columns(
     if (hidden := far_marker([*ends, *markers])) and not implicit:
         problem += f', and {hidden:g} may mean "not rated"'
         remedy += f" --missing {hidden:g}"
-    raise choice.ask(problem, remedy, f"--scale with the ends of the scale if they are {across}s")
+    raise choice.ask(problem, remedy, f"--scale if they are {across}s" * (suspects >= set(odd)))

@@ -125,3 +125,18 @@ def test_read_pairs_keeps_every_row(save):
     assert len(read_pairs(pd.DataFrame({"user_id": [], "item_id": []}))) == 0
     with pytest.raises(RecsqlError, match="row 2: the user is empty"):
         read_pairs(pd.DataFrame({"user_id": [1, None], "item_id": [1, None]}))
+
+
+def test_a_folder_of_parts(tmp_path, triples):
+    pq.write_to_dataset(pa.Table.from_pylist(RECORDS), tmp_path / "t", partition_cols=["user"])
+    (tmp_path / "t" / "_SUCCESS").touch()
+    assert triples(read_ratings(tmp_path / "t")) == ROWS
+    (tmp_path / "t" / "_delta_log").mkdir()
+    with pytest.raises(RecsqlError, match="deleted rows"):
+        read_ratings(tmp_path / "t")
+
+
+def test_a_glob_passes_over_a_jobs_marker(tmp_path, triples):
+    pq.write_table(pa.Table.from_pylist(RECORDS), tmp_path / "part-0.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    assert triples(read_ratings(tmp_path / "*")) == ROWS

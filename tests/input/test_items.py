@@ -76,3 +76,15 @@ def test_an_unclear_id_is_asked_about(save, content):
 def test_a_title_that_starts_like_a_total_is_kept(save):
     items = read_items(save("item,shelf,note\nUp,1,\nMean Girls,3,\n"))
     assert items.rows["item_id"].to_pylist() == ["Up", "Mean Girls"]
+
+
+def test_a_blank_in_a_repeated_row_erases_nothing(save):
+    items = read_items(save("sku,name,shelf,price\nA,Tea,1,2\nA, ,3,\n"))
+    assert items.rows.to_pylist() == [{"item_id": "A", "title": "Tea", "shelf": 3, "price": 2}]
+
+
+def test_order_lines_give_each_item_its_usual_description(save):
+    path = save("invoice,customer,sku,description\n1,7,A,Tea\n2,8,A,Tea\n3,,A,broken\n4,,A,\n")
+    items = read_items(path)
+    assert items.rows.to_pylist() == [{"item_id": "A", "title": "Tea", "description": "Tea"}]
+    assert items.left_out == ["invoice", "customer"]

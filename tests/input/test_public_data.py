@@ -37,3 +37,11 @@ def test_items(data, path, encoding, count):
 
 def test_messages(data):
     assert len(read_table(data / "sms-spam/spam.csv", encoding="latin-1")) == 5_572
+
+
+def test_orders_with_guests_and_returns(data):
+    path = data / "online-retail/orders.parquet"
+    rows = read_ratings(path, basket="InvoiceNo").rows
+    returns = sum(quantity < 0 for quantity in rows["quantity"].to_pylist())
+    assert (len(rows), rows["user_id"].null_count, returns) == (541_909, 135_080, 10_624)
+    assert len(read_items(path).rows) == 4_070

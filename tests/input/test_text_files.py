@@ -1,5 +1,8 @@
+import bz2
 import gzip
 import io
+import lzma
+import os
 import subprocess
 import sys
 
@@ -42,6 +45,8 @@ SAME_AS_CLEAN = {
     "pandas index": ",user,item,rating\n0,ann,1,4.5\n1,ann,2,3\n2,bob,1,2\n",
     "float ids": HEADER + "ann,1.0,4.5\nann,2.0,3\nbob,1.0,2\n",
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
 }
 
 
@@ -163,3 +168,14 @@ def test_files_are_read_without_pandas(save):
         "sys.exit('pandas' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, save(CLEAN)], check=True)
+
+
+def test_a_killed_load_leaves_no_copy(save, tmp_path):
+    code = (
+        "import os, sys; from recsql.reading.sources import FileOptions, open_sheet\n"
+        "with open_sheet(sys.argv[1], FileOptions()): os._exit(9)"
+    )
+    (folder := tmp_path / "temporary").mkdir()
+    environment = os.environ | {"TMPDIR": str(folder)}
+    ended = subprocess.run([sys.executable, "-c", code, save(CLEAN)], env=environment, check=False)
+    assert (ended.returncode, list(folder.iterdir())) == (9, [])

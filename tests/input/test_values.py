@@ -142,3 +142,36 @@ def test_typed_times_become_utc():
     time = pd.to_datetime(["2024-03-25 13:00"]).tz_localize("Europe/Paris")
     ratings = read_ratings(pd.DataFrame({"user": [1], "item": [1], "time": time}))
     assert ratings.rows["rated_at"].to_pylist() == [NOON]
+
+
+def test_among_numbers_a_word_for_nothing_is_no_id(save, triples):
+    ratings = read_ratings(save("user,item\nNA,1\nNULL,2\n\\N,3\n7,n/a\n8,4\n"))
+    assert triples(ratings) == [(8, 4, None)]
+    assert ratings.skipped == {"empty user": 3, "empty item": 1}
+
+
+@pytest.mark.parametrize("role", ["user", "item", "basket"])
+def test_an_id_with_a_nul_never_loads(role):
+    rows = pa.table(
+        {"user": ["a", "b"], "item": ["a", "b"], "basket": ["a", "b"]} | {role: ["a", "b\0"]}
+    )
+    with pytest.raises(RecsqlError, match=f"row 2: {role} .* NUL"):
+        read_ratings(rows, basket="basket")
+    assert read_ratings(rows, basket="basket", skip_bad=True).skipped == {f"bad {role}": 1}
+
+
+@pytest.mark.parametrize("given", [[8, -1], [0, 4, -1], [5, 99], [-7, 9, -999]])
+def test_a_far_off_rating_is_asked_about(column, given):
+    with pytest.raises(RecsqlError, match=f"--unrated {given[-1]} "):
+        column("rating", given)
+
+
+@pytest.mark.parametrize("given", [[1, -1], [2, 0, -1], [60, 99], [-5, 5, -1]])
+def test_the_end_of_a_scale_is_not_far_off(column, given):
+    assert column("rating", given) == given
+
+
+def test_thumbs(column):
+    assert column("rating", ["Like", "dislike", "thumbs up", "👎"]) == [1, 0, 1, 0]
+    with pytest.raises(RecsqlError, match="line 3: rating meh"):
+        column("rating", ["like", "meh"])

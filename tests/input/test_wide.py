@@ -95,3 +95,41 @@ def test_counts(save):
 def test_an_item_that_starts_like_a_total_is_kept(save):
     rows = read_ratings(save("user,Up,Total Recall\nana,4,5\nbo,3,2\n"), wide=True).rows
     assert set(rows["item_id"].to_pylist()) == {"Up", "Total Recall"}
+
+
+def test_a_survey_keeps_its_times_and_leaves_out_its_text(save, triples):
+    path = save(
+        "Sent,Team,Name,Vegan,Ice Age,Up,Comments\n"
+        "2024-03-25 09:00,red,al,yes,5,2,fun\n2024-03-26 10:00,red,bo,no,,3,10\n"
+    )
+    ratings = read_ratings(path, wide=True)
+    assert triples(ratings) == [("al", "Ice Age", 5), ("al", "Up", 2), ("bo", "Up", 3)]
+    assert [time.day for time in ratings.rows["rated_at"].to_pylist()] == [25, 25, 26]
+    assert ratings.left_out == ["Team", "Vegan", "Comments"]
+
+
+def test_items_in_rows(save, triples):
+    expected = [("al", "Up", 4), ("bo", "Big", 2)]
+    assert triples(read_ratings(save("Title,al,bo\nUp,4,\nBig,,2\n"), wide=True)) == expected
+    assert triples(read_ratings(save("x,al,bo\nUp,4,\nBig,,2\n"), wide=True, item="x")) == expected
+    frame = pd.DataFrame({"al": [4, None], "bo": [None, 2]}, pd.Index(["Up", "Big"], name="film"))
+    assert triples(read_ratings(frame, wide=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("user,Sum,a,b\nal,5,2,3\nbo,4,4,\n", "--ignore Sum"),
+        ("user,gender,a,b\nal,0,2,3\nbo,1,4,\n", "--ignore gender"),
+        ("user,x,a,y,b\nal,31,2,170,3\nbo,45,4,181,\n", "--ignore x --ignore y"),
+        ("40,1.5,99,-3\n100,99,2,8\n40,-6,7,99\n", "--ignore 1 --missing 99"),
+    ],
+)
+def test_a_column_unlike_the_others_is_asked_about(save, content, message):
+    with pytest.raises(RecsqlError, match=message):
+        read_ratings(save(content), wide=True, skip_bad=True)
+
+
+def test_a_matrix_of_likes(save, triples):
+    ratings = read_ratings(save("user,a,b\nal,like,\nbo,dislike,like\n"), wide=True)
+    assert triples(ratings) == [("al", "a", 1), ("bo", "a", 0), ("bo", "b", 1)]
