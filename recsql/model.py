@@ -100,6 +100,7 @@ class Model:
         *,
         users: Any = None,
         into: str | os.PathLike[str] | None = None,
+        to: Any = None,
         history: Any = None,
         where: str | None = None,
         candidates: Any = None,
@@ -108,19 +109,20 @@ class Model:
         include_rated: bool | None = None,
         max_per: tuple[str, int] | None = None,
     ) -> Any:
-        """Lists for everyone, as a DataFrame; or, with `into`, the number of rows written."""
+        """Lists for everyone, as a DataFrame; or, with `into`, the number of rows written.
+
+        With `to`, a SQLAlchemy URL or engine, `into` is a table of that database.
+        """
         from recsql.serving import batch
 
         installation = self.handle.installation
         users = None if users is None else listed(users)
         destination = None
-        if into is not None:
+        if into is not None or to is not None:
             only = users
             if users is None and history is not None:
                 only = tuple(batch._histories(self._scorer, history)[0])
-            destination = list_tables.Destination(
-                installation, into, only=only, needs_ratings=history is None
-            )
+            destination = self._destination(into, to, only=only, needs_ratings=history is None)
         filters = Filters(where, candidates, exclude, min_ratings, include_rated, max_per)
         asked = (installation.progress, check_n(n), users, history, filters)
 
@@ -145,6 +147,13 @@ class Model:
     def explain(self, user: Any, item: Any, *, history: Any = None) -> "pd.DataFrame":
         """The terms behind a score. Their contributions add up to `raw_score`."""
         return self._frame(answers.explain, user, item, history)
+
+    def _destination(self, into: object, to: Any, **options: Any) -> list_tables.Destination:
+        if to is None:
+            return list_tables.Destination(self.handle.installation, into, **options)
+        from recsql.state.remote_tables import RemoteDestination
+
+        return RemoteDestination(self.handle.installation, into, to, **options)
 
     def _frame(self, ask: Callable[..., Rows], *arguments: Any) -> "pd.DataFrame":
         from recsql.serving import frames

@@ -46,6 +46,7 @@ def _note_unknown(model: Model, **ids: Any) -> None:
 @click.option("--all", "everyone", is_flag=True, help="Lists for every user.")
 @click.option("--users", multiple=True, help="Lists for these users: 1,2,3.")
 @click.option("--into", help="With --all or --users: a table or .parquet file to write.")
+@click.option("--to", help="The URL of another database, which holds the table --into.")
 @common.filter_options
 @_asking
 def rank(
@@ -55,6 +56,7 @@ def rank(
     everyone: bool,
     users: tuple[str, ...],
     into: str | None,
+    to: str | None,
     form: str | None,
     **options: Any,
 ) -> None:
@@ -62,14 +64,14 @@ def rank(
     many, filters = everyone or bool(users), common.filters(options)
     if many == (user is not None or (bool(history) and not many)):
         raise RecsqlError("Say whose list you want: one of --user 42, --history 50,181 and --all.")
-    if into and not many:
+    if (into or to) and not many:
         raise RecsqlError("--into needs --all or --users.")
-    with common.opened(options, write=bool(into) and not is_file(into)) as db:
+    with common.opened(options, write=bool(into) and not (to or is_file(into))) as db:
         model = common.chosen_model(db, options, DEFAULT_RANKER)
         if many:
             chosen = common.split_list(users) if users else None
             lists = model.rank_all(
-                n, users=chosen, into=into, history=_visitors(history), **filters
+                n, users=chosen, into=into, to=to, history=_visitors(history), **filters
             )
             for named in (chosen or ())[:100] if not history else ():
                 _note_unknown(model, user=named)

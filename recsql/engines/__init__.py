@@ -37,7 +37,7 @@ def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
 
         return Spark(target, schema, read_only)
     if package == "sqlalchemy" or (is_url(target) and not re.match(r"\w+:[^/]", target)):
-        url = _url(target)
+        url = parsed_url(target)
         if url.get_backend_name() != "duckdb":
             return _postgres(target, url, how)
         if hasattr(target, "raw_connection"):
@@ -67,7 +67,7 @@ def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
         raise
 
 
-def _url(target: Any) -> Any:
+def parsed_url(target: Any) -> Any:
     import sqlalchemy
 
     if isinstance(target, sqlalchemy.Engine):

@@ -23,7 +23,7 @@ _MARKS = {
     "user_id": {"user_id", "rank", "item_id", "model", "generated_at"},
     "item_id": {"item_id", "rank", "other_item_id", "model", "generated_at"},
 }
-_REASONS = ("because_item_id", "because")
+REASONS = ("because_item_id", "because")
 _FILES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".txt", ".gz")
 
 
@@ -200,7 +200,7 @@ class Destination:
             if engine.is_ours(parts[:1]):
                 catalog.objects[parts[-1]] = "table"
             return
-        for column in (c for c in _REASONS if c in types and c not in has):
+        for column in (c for c in REASONS if c in types and c not in has):
             kind = engine.dialect.type(types[column])
             if parts in catalog.borrowed:
                 raise RecsqlError(

@@ -1,0 +1,152 @@
+"""Any other database that SQLAlchemy has a driver for. recsql copies tables from and to it."""
+
+import importlib.util
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from recsql.engines import parsed_url
+from recsql.errors import DatabaseError, RecsqlError
+from recsql.plans.dialects import split_name
+
+BATCH = 20_000
+# The package to install, by the module or the dialect that is missing.
+_PACKAGES = {
+    "MySQLdb": "mysqlclient",
+    "mysql": "mysql-connector-python",
+    "psycopg": '"psycopg[binary]"',
+    "psycopg2": "psycopg2-binary",
+    "duckdb": "duckdb-sqlalchemy",
+    "snowflake": "snowflake-sqlalchemy",
+    "databricks": "databricks-sqlalchemy",
+    "clickhouse": "clickhouse-sqlalchemy",
+    "bigquery": "sqlalchemy-bigquery",
+    "redshift": "sqlalchemy-redshift",
+    "cockroachdb": "sqlalchemy-cockroachdb",
+}
+
+
+@contextmanager
+def connected(target: Any, *, create: bool = False) -> Iterator[sa.Connection]:
+    """A transaction on a URL or a SQLAlchemy engine. With `create`, an SQLite file may be new."""
+    url = parsed_url(target)
+    engine = target if isinstance(target, sa.Engine) else _engine(url, create)
+    try:
+        with engine.begin() as connection:
+            yield connection
+    except sa.exc.SQLAlchemyError as error:
+        raise _without_passwords(getattr(error, "orig", None) or error, url) from None
+    finally:
+        if engine is not target:
+            engine.dispose()
+
+
+def _engine(url: sa.URL, create: bool) -> sa.Engine:
+    scheme, other = url.drivername, ""
+    if scheme in ("postgres", "postgresql"):
+        url = url.set(drivername="postgresql+psycopg")
+    elif scheme in ("mysql", "mariadb") and not importlib.util.find_spec("MySQLdb"):
+        url, other = url.set(drivername="mysql+pymysql"), " (or mysqlclient)"
+    elif url.get_backend_name() == "sqlite" and "uri" not in url.query:
+        path = Path(url.database or "").expanduser()
+        if path.is_dir() or url.database == ":memory:" or not (create or path.exists()):
+            raise RecsqlError(
+                f"There is no SQLite file {path}. Write sqlite:///shop.db, or "
+                "sqlite:////data/shop.db for an absolute path."
+            )
+        url = url.set(database=str(path))
+    try:
+        engine = sa.create_engine(url)
+    except ImportError as error:
+        module = (error.name or url.get_driver_name()).partition(".")[0]
+        remedy = f"pip install {_PACKAGES.get(module, module)}{other}"
+    except sa.exc.NoSuchModuleError:
+        package = _PACKAGES.get(scheme) if scheme != "mysql" else None
+        remedy = f"pip install {package}" if package else "check it, or install its dialect"
+    except (sa.exc.ArgumentError, ValueError, TypeError) as error:
+        raise _without_passwords(error, url) from None
+    else:
+        sa.event.listen(engine, "do_connect", _connect)
+        return engine
+    raise RecsqlError(f"SQLAlchemy has no driver for {scheme}:// here: {remedy}.")
+
+
+def _connect(dialect: sa.Dialect, _: Any, arguments: Any, options: Any) -> Any:
+    try:
+        return dialect.connect(*arguments, **options)
+    except TypeError as error:
+        raise sa.exc.ArgumentError(f"The driver refused an option of the URL: {error}") from None
+
+
+def _without_passwords(error: BaseException, url: sa.URL) -> DatabaseError:
+    text = str(error)
+    hidden = [
+        value
+        for name, values in url.normalized_query.items()
+        if any(word in name.lower() for word in ("pass", "pwd", "secret", "token", "odbc_connect"))
+        for value in values
+    ]
+    for secret in filter(None, [*hidden, url.password]):
+        text = text.replace(secret, "***")
+    return DatabaseError.of(Exception(text))
+
+
+def locate(connection: sa.Connection, table: object) -> tuple[str, str | None, bool]:
+    """A table's name and schema, and whether it exists. A dot may be part of the name."""
+    if not isinstance(table, str):
+        raise RecsqlError(f"A table's name is text, not a {type(table).__name__}.")
+    *schemas, name = split_name(table)
+    inspector, schema = sa.inspect(connection), ".".join(schemas) or None
+    if schema and table in inspector.get_table_names():
+        return table, None, True
+    return name, schema, inspector.has_table(name, schema)
+
+
+def read(target: Any, table: object) -> pa.Table:
+    """Every row of a table or view, fetched in batches."""
+    with connected(target) as connection:
+        name, schema, exists = locate(connection, table)
+        inspector = sa.inspect(connection)
+        if not exists:
+            names = sorted(inspector.get_table_names(schema) + inspector.get_view_names(schema))
+            raise RecsqlError(
+                f"That database has no table {table} (found: {', '.join(names[:30]) or 'none'})."
+            )
+        # Values come as the driver gives them: SQLite's need not be of the declared type. Only
+        # MySQL's bits, which arrive as bytes, need theirs.
+        columns = [
+            sa.column(c["name"], c["type"] if type(c["type"]).__name__ == "BIT" else None)
+            for c in inspector.get_columns(name, schema)
+        ]
+        query = sa.table(name, *columns, schema=schema).select()
+        result = connection.execute(query, execution_options={"stream_results": True})
+        batches = [[*map(_array, zip(*rows, strict=True))] for rows in result.partitions(BATCH)]
+    if not batches:
+        raise RecsqlError(f"The table {table} has no rows to load, so nothing was changed.")
+    return pa.table([*map(_joined, zip(*batches, strict=True))], [c.name for c in columns])
+
+
+def _array(values: Sequence[Any]) -> pa.Array:
+    try:
+        array = pa.array(values)
+    except (pa.ArrowException, OverflowError):
+        return _as_text(values)
+    return _as_text(values) if pa.types.is_binary(array.type) else array
+
+
+def _as_text(values: Sequence[Any]) -> pa.Array:
+    """Mixed types, to be read as a file's text would be. Binary ids become hexadecimal."""
+    texts = (v.hex() if isinstance(v, bytes) else v if v is None else str(v) for v in values)
+    return pa.array(texts, pa.string())
+
+
+def _joined(parts: Sequence[pa.Array]) -> pa.ChunkedArray:
+    try:
+        tables = [pa.table({"values": part}) for part in parts]
+        return pa.concat_tables(tables, promote_options="permissive")["values"]
+    except pa.ArrowException:
+        return pa.chunked_array([_as_text(part.to_pylist()) for part in parts])
