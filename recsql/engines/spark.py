@@ -1,17 +1,17 @@
 """Spark SQL. Ratings stay on the executors: scratch tables are checkpointed DataFrames."""
 
+import json
+import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
 from pyspark.errors import PySparkException
 
 from recsql.engines.base import Engine, Rows, reported, unique
 from recsql.errors import DatabaseError, RecsqlError
 from recsql.plans.dialects import SPARK, split_name
-from recsql.state.catalog import Catalog
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,14 +19,19 @@ if TYPE_CHECKING:
 
 TEMPORARY = ""
 """The schema of a temporary view, in a full name."""
-_ERRORS = (PySparkException, Py4JJavaError)
-_CONSTRAINTS = "spark.sql.constraintPropagation.enabled"
-_CHECKPOINTING = threading.Lock()
+_URL = re.compile(r"[a-z][a-z\d]+:/")
+_ERRORS: tuple[type[Exception], ...] = (PySparkException,)
+with suppress(ImportError):  # A Spark Connect client has no Java gateway.
+    from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
+
+    _ERRORS += (Py4JJavaError,)
 
 
 class Spark(Engine):
+    """`schema` may be `catalog.schema`. In a table's full name it is one part all the same."""
+
     dialect = SPARK
-    transactional = False
+    transactional = edits_rows = stores_ratings = stores_functions = False
     works_in_blocks = False
     shares_steps = False
 
@@ -34,6 +39,7 @@ class Spark(Engine):
         self._spark, self.read_only = spark, read_only
         self.schema = (schema or spark.catalog.currentDatabase()).lower()
         self.named_schema = bool(schema)
+        self._home = SPARK.quote(*split_name(self.schema))
         self._lock = threading.RLock()
 
     def run(self, sql: str, params: Any = None) -> Rows:
@@ -47,12 +53,12 @@ class Spark(Engine):
 
     def frame(self, sql: str, params: Any = None) -> "pd.DataFrame":
         with self._lock, reported(*_ERRORS):
-            current = self._spark.catalog.currentDatabase()
-            self.run(f"use {SPARK.quote(self.schema)}")
+            current = self._spark.catalog.currentCatalog(), self._spark.catalog.currentDatabase()
+            self.run(f"use {self._home}")
             try:
                 frame: pd.DataFrame = self._spark.sql(sql, params).toArrow().to_pandas()
             finally:
-                self.run(f"use {SPARK.quote(current)}")
+                self.run(f"use {SPARK.quote(*current)}")
         return frame
 
     def columns(self, table: str) -> dict[str, str]:
@@ -60,27 +66,38 @@ class Spark(Engine):
             return dict(self._spark.sql(f"select * from {table} as t").dtypes)
 
     def objects(self) -> set[str] | None:
-        if not self._spark.catalog.databaseExists(SPARK.quote(self.schema)):
+        if not self._spark.catalog.databaseExists(self._home):
             return None
-        listed = self.run(f"show tables in {SPARK.quote(self.schema)}").rows
+        listed = self.run(f"show tables in {self._home}").rows
         return {name for _, name, temporary in listed if not temporary}
 
     def installations(self) -> list[str]:
         return [self.schema] if "recsql_catalog" in (self.objects() or ()) else []
 
     def locate(self, parts: Sequence[str]) -> list[str] | None:
-        for spelled in (SPARK.quote(*parts), self.name(parts)):
+        for spelled in (SPARK.quote(*parts), self.name(parts))[len(parts) > 1 :]:
             with reported(*_ERRORS):
                 if self._spark.catalog.tableExists(spelled):
                     table = self._spark.catalog.getTable(spelled)
                     if table.isTemporary:
                         return [*(table.namespace or [TEMPORARY]), table.name]
-                    ours = table.catalog == self._spark.catalog.currentCatalog()
-                    return [*([] if ours else [table.catalog]), *table.namespace, table.name]
+                    schema = [table.catalog, *table.namespace]
+                    if [part.lower() for part in schema] == split_name(self.schema):
+                        return [self.schema, table.name]
+                    current = table.catalog == self._spark.catalog.currentCatalog()
+                    return [*schema[current:], table.name]
         return None
 
     def name(self, parts: Sequence[str]) -> str:
-        return SPARK.quote(parts[1]) if parts[0] == TEMPORARY else super().name(parts)
+        if list(parts[:-1]) in ([], [self.schema]):
+            return f"{self._home}.{SPARK.quote(parts[-1])}"
+        return SPARK.quote(*parts[parts[0] == TEMPORARY :])
+
+    def create_schema(self) -> None:
+        self.run(f"create schema {self._home}")
+
+    def drop_schema(self) -> None:
+        self.run(f"drop schema {self._home}")
 
     def can_store_view_of(self, table: Sequence[str]) -> bool:
         return table[0] not in (TEMPORARY, "global_temp")
@@ -89,14 +106,11 @@ class Spark(Engine):
         return unique("recsql_scratch")
 
     def _keep(self, frame: Any, name: str) -> str:
-        """A checkpoint that keeps the optimizer's constraints can crash a later union."""
-        with _CHECKPOINTING, reported(*_ERRORS):
-            before = self._spark.conf.get(_CONSTRAINTS)
-            self._spark.conf.set(_CONSTRAINTS, "false")
-            try:
-                frame.localCheckpoint().createOrReplaceTempView(name)
-            finally:
-                self._spark.conf.set(_CONSTRAINTS, before)
+        """A checkpoint that keeps the optimizer's constraints can crash a later union. Rows
+        that come out of a generator have none."""
+        with reported(*_ERRORS):
+            plain = frame.selectExpr("inline(array(struct(*)))")
+            plain.localCheckpoint().createOrReplaceTempView(name)
         return name
 
     def scratch(self, sql: str) -> str:
@@ -117,7 +131,7 @@ class Spark(Engine):
         return self._lock
 
     def create_table(self, table: str, sql: str) -> None:
-        create = f"create table {table} using parquet as {sql}"
+        create = f"create table {table} as {sql}"
         try:
             self.run(create)
         except DatabaseError as error:
@@ -143,13 +157,13 @@ class Spark(Engine):
                 "is. Choose another name, or remove that folder."
             )
         if name == "recsql_catalog":
-            fits = Catalog.loads(self.value(f"select state from {files}")).fits
-            names += [fitted for fit in fits.values() for fitted in fit.tables.values()]
+            fits = json.loads(self.value(f"select state from {files}"))["fits"]
+            names += [fitted for fit in fits.values() for fitted in fit["tables"].values()]
         # Dropping a managed table is SQL's only way to delete a folder. The stand-in's goes last.
         stand_in = unique("recsql_leftover")
         table = SPARK.quote(*schema, stand_in)
         for leftover in (*names, stand_in):
-            self.run(f"create table {table} (id int) using parquet")
+            self.run(f"create table {table} (id int)")
             self.run(f"alter table {table} set location {SPARK.literal(f'{home}/{leftover}')}")
             self.run(f"drop table {table}")
 
@@ -164,6 +178,30 @@ class Spark(Engine):
 
     def retype(self, table: str, column: str, kind: str) -> None:
         raise RecsqlError(f"Spark cannot change the type of {column} in {table}. Drop that table.")
+
+    def parquet_table(self, path: str) -> str:
+        return f"parquet.{SPARK.quote(path)}" if _URL.match(path) else super().parquet_table(path)
+
+    def parquet_columns(self, path: str) -> list[str] | None:
+        if not _URL.match(path):
+            return super().parquet_columns(path)
+        try:
+            with reported(*_ERRORS):
+                return list(self._spark.read.parquet(path).columns)
+        except DatabaseError as error:
+            if "PATH_NOT_FOUND" in str(error):
+                return None
+            if re.search("UNABLE_TO_INFER_SCHEMA|CANNOT_READ_FILE_FOOTER", str(error.__cause__)):
+                return []
+            raise
+
+    def replace_parquet(self, sql: str, path: str) -> None:
+        """An object store cannot rename, so the rows are all computed before the old ones go."""
+        if not _URL.match(path):
+            super().replace_parquet(sql, path)
+            return
+        with reported(*_ERRORS):
+            self._spark.sql(sql).localCheckpoint().write.mode("overwrite").parquet(path)
 
     def write_parquet(self, sql: str, path: str) -> None:
         with reported(*_ERRORS):
