@@ -8,7 +8,7 @@ from recsql.checks import check_number, check_options, checked_scale
 from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS, DEFAULT_RANKER
 from recsql.plans.dialects import DIALECTS, OWN_TYPE, Dialect
-from recsql.state import list_tables
+from recsql.state import event_types, list_tables
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 
 Choice = str | tuple[str, Mapping[str, Any]]
@@ -36,6 +36,8 @@ class Options:
     time: str | None = None
     time_unit: str | None = None
     basket: str | None = None
+    event: str | None = None
+    event_weights: Mapping[str, float] | None = None
     implicit: bool = False
     unrated: float | None = None
     duplicates: str = "latest"
@@ -58,6 +60,14 @@ class Options:
         options = cls(table, **given)
         if not options.items and (options.where or options.max_per):
             raise RecsqlError("where and max_per read the items' columns. Name a table: --items.")
+        if not isinstance(table, str) or not table.strip():
+            raise RecsqlError(f"table names the source, such as sales.reviews, not {table!r}.")
+        if options.event_weights and "event" not in options.columns():
+            raise RecsqlError("event_weights needs the column of event types. Name it: --event.")
+        if options.user == "none" and not (
+            options.basket and options.result_columns()[0] == "item_id"
+        ):
+            raise RecsqlError("Lists for users need a user column. Name it with --user.")
         if options.time_unit and not (options.time_unit in TIME_UNITS and options.time):
             raise RecsqlError(f"time_unit is one of {', '.join(TIME_UNITS)}, and needs --time.")
         return options
@@ -80,14 +90,14 @@ class Options:
         return list_tables.COLUMNS
 
     def columns(self) -> dict[str, str]:
-        rating = self.rating or (None if self.implicit else "rating")
-        optional = {"rating": rating, "time": self.time, "basket": self.basket}
-        return {"user": self.user, "item": self.item} | _present(optional)
+        optional = _present({"time": self.time, "basket": self.basket, "event": self.event})
+        rating = self.rating or (None if self.implicit or "event" in optional else "rating")
+        return {"item": self.item} | _present({"user": self.user, "rating": rating}) | optional
 
     def catalog(self, dialect: Dialect) -> Catalog:
         """Its tables have the names "ratings" and "items". Ids keep their type, whatever it is."""
         columns = self.columns()
-        casts = dict.fromkeys(("user", "item"), OWN_TYPE)
+        casts = {role: OWN_TYPE for role in ("user", "item") if role in columns}
         if "time" in columns:
             casts["time"] = str(TIME_UNITS[self.time_unit]) if self.time_unit else OWN_TYPE
         marker = self.unrated
@@ -97,9 +107,14 @@ class Options:
         if self.items:
             roles = _present({"item": self.items_id or self.item, "title": self.title})
             origin.items = ForeignTable(["items"], roles, {"item": OWN_TYPE}, self._read(dialect))
-        return Catalog(
+        catalog = Catalog(
             "", "", origin=origin, scale=checked_scale(self.scale), baskets="basket" in columns
         )
+        if "event" in columns:
+            # SQL looks types up as they are spelled, and addToCart is as usual as add_to_cart.
+            joined = {name.replace("_", ""): weight for name, weight in event_types.USUAL.items()}
+            catalog.event_weights = joined | event_types.checked(self.event_weights)
+        return catalog
 
     def _read(self, dialect: Dialect) -> list[str]:
         """The other columns of the items that a filter or a model names."""
