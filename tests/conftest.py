@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import recsql
-from tests.support import missing, program
+from tests.support import QUICK_JVM, missing, program
 
 
 @pytest.fixture(scope="session")
@@ -114,6 +114,10 @@ def spark(tmp_path_factory):
         .config("spark.driver.memory", "3g")
         .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
         .config("spark.sql.shuffle.partitions", "2")
+        # On small tables, compiling and replanning take longer than the work.
+        .config("spark.driver.extraJavaOptions", QUICK_JVM)
+        .config("spark.sql.adaptive.enabled", "false")
+        .config("spark.sql.codegen.wholeStage", "false")
         .config("spark.ui.enabled", "false")
         .config("spark.ui.showConsoleProgress", "false")
         .getOrCreate()
