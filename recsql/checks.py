@@ -1,17 +1,44 @@
-"""Checks of a caller's arguments that several calls share."""
+"""Checks of a caller's arguments. A public call's annotations say what it takes."""
 
+import functools
+import inspect
 import math
 import numbers
-from collections.abc import Iterable
-from typing import Any
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from types import NoneType, UnionType
+from typing import Any, Literal, NoReturn, TypeVar, Union, cast, get_args, get_origin
 
 from recsql.errors import RecsqlError
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+_NOUNS: dict[object, str] = {
+    NoneType: "None",
+    bool: "True or False",
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    os.PathLike: "a path",
+    Mapping: "a dict",
+    Sequence: "a list",
+    tuple: "a pair",
+}
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def listed(values: Any) -> tuple[Any, ...]:
     """Some ids, or a single one."""
     if hasattr(values, "columns"):
         raise RecsqlError('Pass a column of ids, such as frame["item_id"], not a whole table.')
+    if getattr(values, "ndim", 1) > 1:
+        raise RecsqlError(f"Pass a flat list of ids, not an array of shape {values.shape}.")
+    if getattr(values, "ndim", 1) == 0 and hasattr(values, "item"):
+        return (values.item(),)
     many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
     return tuple(values) if many else (values,)
 
@@ -29,6 +56,30 @@ def check_number(name: str, value: object, kind: type, lowest: float, highest: f
     raise RecsqlError(f"{name} must be {noun} from {lowest:,} to {highest:,}, not {value!r}.")
 
 
+def checked_text(name: str, text: str) -> str:
+    if _UNSTORABLE.search(text):
+        raise RecsqlError(
+            f"{name} holds a NUL or half of a character, which a database cannot store: {text!r}."
+        )
+    return text
+
+
+def checked_time(name: str, value: object) -> datetime | None:
+    """A date, a time, ISO 8601 text or epoch seconds, in UTC. One without a zone is UTC."""
+    if value is None:
+        return None
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, numbers.Real) and not isinstance(value, bool):
+            moment = datetime.fromtimestamp(float(value), UTC)
+        else:
+            moment = datetime.fromisoformat(str(value).strip())
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    raise RecsqlError(
+        f"{name} must be a datetime, text such as 2024-01-31 18:30, or epoch seconds, "
+        f"not {value!r}."
+    )
+
+
 def checked_scale(scale: Any) -> list[float] | None:
     if scale is None:
         return None
@@ -42,3 +93,81 @@ def check_options(given: Iterable[str], valid: Iterable[str]) -> None:
     names = list(valid)
     if unknown := [name for name in given if name not in names]:
         raise RecsqlError(f"There is no option {unknown[0]!r}. Options: {', '.join(names)}.")
+
+
+def _fits(value: object, annotation: Any) -> bool:
+    """Numbers may come as text, as on the command line. `check_number` sees to their range."""
+    origin, inner = get_origin(annotation) or annotation, get_args(annotation)
+    if origin in (Union, UnionType):
+        return any(_fits(value, option) for option in inner)
+    if origin is Literal:
+        return isinstance(value, str) and value in inner
+    if origin in (int, float):
+        return isinstance(value, str | numbers.Number) and not isinstance(value, bool)
+    if origin in (Sequence, tuple):
+        return isinstance(value, list | tuple) and (
+            all(_fits(part, inner[0]) for part in value)
+            if origin is Sequence
+            else len(value) == len(inner) and all(map(_fits, value, inner))
+        )
+    return isinstance(value, origin) if origin in _NOUNS else True
+
+
+def _described(annotation: Any) -> str:
+    origin, inner = get_origin(annotation) or annotation, get_args(annotation)
+    if origin in (Union, UnionType):
+        return " or ".join(_described(option) for option in inner if option is not NoneType)
+    if origin is Literal:
+        return f"{'one of ' * (len(inner) > 1)}{', '.join(inner)}"
+    parts = f" ({', '.join(map(_described, inner))})" if origin is tuple else ""
+    return _NOUNS[origin] + parts
+
+
+def _checked_value(name: str, value: Any, annotation: Any) -> Any:
+    """NumPy's scalars and arrays, and a pandas Index, become Python's own."""
+    if annotation is Any:
+        return value
+    if hasattr(value, "tolist") and getattr(value, "ndim", 2) <= 1:
+        value = value.tolist()
+    if not _fits(value, annotation):
+        raise RecsqlError(f"{name} must be {_described(annotation)}, not {value!r:.80}.")
+    return checked_text(name, value) if isinstance(value, str) else value
+
+
+def checked(function: F) -> F:
+    """Refuse, with a `RecsqlError`, arguments that the function's signature does not allow."""
+    signature = inspect.signature(function)
+    parameters = signature.parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        if not takes_any:
+            check_options(options, (name for name in parameters if name not in ("self", "source")))
+        try:
+            bound = signature.bind(*arguments, **options)
+        except TypeError as error:
+            raise RecsqlError(f"{function.__name__}(): {error}.") from None
+        for name, value in bound.arguments.items():
+            if parameters[name].kind is not inspect.Parameter.VAR_KEYWORD:
+                annotation = parameters[name].annotation if name != "self" else Any
+                bound.arguments[name] = _checked_value(name, value, annotation)
+        return function(*bound.args, **bound.kwargs)
+
+    return cast("F", call)
+
+
+def public(kind: type[T]) -> type[T]:
+    """For a class that users hold and that holds a connection: check each public method."""
+
+    def refuse_pickling(self: T) -> NoReturn:
+        raise RecsqlError(
+            f"A {kind.__name__} holds a connection, so it cannot be pickled or copied. "
+            "Call recsql.connect in each process."
+        )
+
+    for name, member in list(vars(kind).items()):
+        if inspect.isfunction(member) and not name.startswith("_"):
+            setattr(kind, name, checked(member))
+    kind.__reduce__ = refuse_pickling  # type: ignore[method-assign, assignment]
+    return kind

@@ -1,12 +1,14 @@
 """`connect`, and the `Database` that it returns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from dataclasses import replace as replaced
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from recsql import progress
-from recsql.checks import check_options, checked_scale, listed
-from recsql.data import edits, install, items, loading, sources
-from recsql.data.reports import ItemsReport, LoadReport
+from recsql.checks import checked, checked_scale, listed, public
+from recsql.data import edits, install, loading, opening, refitting, sources, store
+from recsql.data.items import load_items
+from recsql.data.reports import Choices, ItemsReport, LoadReport
 from recsql.engines import open_engine
 from recsql.engines.options import Options
 from recsql.errors import RecsqlError
@@ -15,7 +17,7 @@ from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.text import token_settings
 from recsql.serving import status
 from recsql.serving.handles import Handle, PrivateHandle
-from recsql.state import grants, names, relations
+from recsql.state import event_types, grants, names, relations
 from recsql.state.installation import Installation
 from recsql.text import classifier, views
 
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+@checked
 def connect(
     target: Any = None,
     *,
@@ -43,18 +46,21 @@ def connect(
     engine = open_engine(target, Options(schema, read_only, memory_limit, compute), create=create)
     installation = Installation(engine, progress.bar if show_progress else progress.silent)
     try:
-        install.open_installation(installation, create=create)
+        opening.open_installation(installation, create=create, define_texts=views.define_all)
     except BaseException:
         engine.close()
         raise
     return Database(installation)
 
 
+@public
 class Database:
     """Ratings, items and models in one schema. One object may serve many threads."""
 
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
+        #: How the last `use` read its table.
+        self.report: Choices | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -67,28 +73,47 @@ class Database:
 
     def load(
         self,
-        source: Any,
+        source: Any = None,
         *,
-        duplicates: str = "latest",
+        duplicates: relations.Duplicates = "latest",
+        counts: Literal["add", "replace"] | None = None,
         scale: tuple[float, float] | None = None,
+        event_weights: Mapping[str, float] | None = None,
         replace: bool = False,
+        items: Any = None,
+        title: str | int | None = None,
+        fit: refitting.Choice = None,
         **options: Any,
     ) -> LoadReport:
         """Add or update ratings from a file, DataFrame or Arrow table, in one transaction.
 
-        `options` are user, item, rating, time, basket, wide, missing, implicit, unrated,
-        encoding and the others in docs/loading.md.
+        `options` are user, item, rating, time, basket, event, wide, implicit and the others in
+        docs/loading.md. Without a source, only `scale` and `event_weights` are set. Afterwards,
+        fits that the load left materially stale are made again; `fit` forces or prevents that.
         """
         from recsql import reading
 
-        installation, declared = self.installation, checked_scale(scale)
+        installation, weights = self.installation, event_types.checked(event_weights)
+        rules = loading.Rules(duplicates, counts, checked_scale(scale), weights, replace)
         installation.require_writable()
         catalog = installation.state().catalog
-        loading.require_store(installation, catalog)
-        bounds = declared or (None if replace else catalog.scale)
+        store.require(installation, catalog)
+        if title is not None and items is None:
+            raise RecsqlError("--title names a column of --items.")
+        if source is None:
+            report = loading.configure(installation, rules, has_options=bool(options or items))
+            return refitting.after_load(installation, report, fit)
+        bounds = rules.scale or (None if replace else catalog.scale)
         with installation.progress("Loading", None):
-            read = _called(reading.read_ratings, source, scale=bounds and tuple(bounds), **options)
-            return loading.load(installation, read, duplicates, declared, replace)
+            # Both are read before either is stored, so that a bad file stops the whole call.
+            catalogue = None if items is None else _read_catalogue(items, title, options)
+            read = _called(reading.read_ratings, source, scale=bounds, **options)
+            report = loading.load(installation, read, replaced(rules, label=loading.label(source)))
+            if catalogue:
+                report = replaced(
+                    report, catalogue=load_items(installation, catalogue, replace=replace)
+                )
+        return refitting.after_load(installation, report, fit)
 
     def load_items(self, source: Any, *, replace: bool = False, **options: Any) -> ItemsReport:
         """Add or update titles and other attributes. `item=` and `title=` name those columns."""
@@ -96,45 +121,57 @@ class Database:
 
         self.installation.require_writable()
         read = _called(reading.read_items, source, **options)
-        return items.load_items(self.installation, read, replace=replace)
+        return load_items(self.installation, read, replace=replace)
 
     def use(
         self,
         table: str | Sequence[str],
         *,
-        user: str | None = None,
-        item: str | None = None,
-        rating: str | None = None,
-        time: str | None = None,
-        basket: str | None = None,
+        user: str | int | None = None,
+        item: str | int | None = None,
+        rating: str | int | None = None,
+        time: str | int | None = None,
+        basket: str | int | None = None,
+        event: str | int | None = None,
+        event_weights: Mapping[str, float] | None = None,
+        ignore: str | Sequence[str] | None = None,
         implicit: bool = False,
         unrated: float | None = None,
-        duplicates: str = "latest",
+        duplicates: relations.Duplicates = "latest",
         scale: tuple[float, float] | None = None,
         items: str | Sequence[str] | None = None,
         items_id: str | None = None,
         title: str | None = None,
     ) -> Self:
-        """Work on an existing table or view in place, and on a table of `items` if one is named."""
+        """Work on an existing table or view in place, and on a table of `items` if one is named.
+
+        `report` then says which columns were chosen.
+        """
         roles = {"user": user, "item": item, "rating": rating, "time": time, "basket": basket}
-        sources.use(
+        weights = event_types.checked(event_weights)
+        self.report = sources.use(
             self.installation,
             table,
-            roles,
+            roles | {"event": event, "ignore": ignore},
             (items, items_id, title),
-            implicit=implicit,
-            unrated=unrated,
-            duplicates=duplicates,
-            scale=checked_scale(scale),
+            sources.Rules(implicit, unrated, duplicates, checked_scale(scale), weights),
         )
         return self
 
-    def rate(self, user: Any, item: Any, rating: float | None = None) -> None:
-        """Set a rating or, without one, count an interaction."""
-        edits.rate(self.installation, user, item, rating)
+    def rate(
+        self,
+        user: Any,
+        item: Any,
+        rating: float | None = None,
+        *,
+        event: str | int | None = None,
+        time: Any = None,
+    ) -> None:
+        """Set a rating or, without one, count an interaction of the type `event`."""
+        edits.rate(self.installation, user, item, rating, event, time)
 
     def unrate(self, user: Any, item: Any) -> bool:
-        """Remove a rating or interaction. Returns whether there was one."""
+        """Remove a rating or, if there is none, the interactions. Returns whether there was any."""
         return edits.unrate(self.installation, user, item)
 
     def forget(self, user: Any) -> int:
@@ -162,7 +199,7 @@ class Database:
         names.store(installation, names.check_name(name), algorithm, chosen)
         return Model(Handle(installation, names.check_name(name)))
 
-    def drop_model(self, name: str | Model) -> None:
+    def drop_model(self, name: Any) -> None:
         """Remove a named model, classifier or TF-IDF views, or a built-in model's fit."""
         names.drop(self.installation, str(getattr(name, "name", name)).lower())
 
@@ -260,5 +297,16 @@ def _plain(params: Any) -> Any:
 
 
 def _called(function: Callable[..., T], *arguments: Any, **options: Any) -> T:
-    check_options(options, function.__kwdefaults__ or ())
-    return function(*arguments, **options)
+    return checked(function)(*arguments, **options)
+
+
+def _read_catalogue(source: Any, title: str | int | None, options: Mapping[str, Any]) -> Any:
+    from recsql import reading
+
+    shared = {name: options[name] for name in ("encoding", "skip_bad") if name in options}
+    try:
+        return _called(reading.read_items, source, title=title, **shared)
+    except RecsqlError as error:
+        if "--item " not in str(error) and "--d" not in str(error):
+            raise
+        raise RecsqlError(f"{error}\nThat is an option of `recsql load-items`.") from error

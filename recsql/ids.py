@@ -7,6 +7,7 @@ import uuid
 from decimal import Decimal
 from typing import Literal
 
+from recsql.checks import checked_text
 from recsql.errors import RecsqlError
 
 Kind = Literal["integer", "text", "exact", "uuid"]
@@ -26,7 +27,7 @@ _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0*)?")
 def as_text(value: object) -> str:
     """42, 42.0 and "42" all give "42"."""
     if isinstance(value, str | uuid.UUID):
-        return str(value)
+        return checked_text("An id", str(value))
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
         number = Decimal(str(value))
         if number.is_finite():

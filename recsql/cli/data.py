@@ -6,17 +6,21 @@ from typing import Any
 import click
 
 from recsql.cli import common
-from recsql.cli.manage import fit_model
 from recsql.cli.output import note, say
-from recsql.database import Database
 from recsql.errors import RecsqlError
-from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
-from recsql.serving import fitting
-from recsql.state.relations import DUPLICATES
 
 
 def _scale(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
     return None if text is None else re.split(r"\.\.|[,:\s]+|(?<=\d)-", text.strip())
+
+
+def _weights(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, str] | None:
+    pairs = [text.rpartition("=") for text in common.split_list(texts)]
+    if not all(name for name, _, _ in pairs):
+        raise RecsqlError("Write --event-weights like view=1,purchase=4.")
+    return {name: weight for name, _, weight in pairs} or None
 
 
 column_options = common.together(
@@ -25,11 +29,23 @@ column_options = common.together(
     click.option("--rating", help="The rating column; with --implicit, the count; or none."),
     click.option("--time", help="The time column, or none."),
     click.option("--basket", help="The order column."),
+    click.option("--event", help="The column of event types, or none."),
+    click.option(
+        "--event-weights",
+        multiple=True,
+        callback=_weights,
+        help="What each type counts for: view=1,purchase=4.",
+    ),
     common.flag("--implicit", "The rows are purchases or plays, not ratings."),
     click.option("--unrated", help='The rating that means "seen, not rated".'),
-    click.option("--duplicates", type=click.Choice(list(DUPLICATES)), help="Default: latest."),
+    click.option(
+        "--duplicates",
+        type=click.Choice(["latest", "first", "mean", "error"]),
+        help="Default: latest.",
+    ),
     click.option("--scale", callback=_scale, help="The lowest and highest rating: 1,5."),
 )
+_ignore_option = click.option("--ignore", multiple=True, help="A column to leave out.")
 _format_options = common.together(
     click.option("--encoding", help="Default: utf-8."),
     click.option("--delimiter"),
@@ -44,52 +60,31 @@ _format_options = common.together(
 
 @click.command()
 @common.database_options
-@click.argument("files", nargs=-1, required=True)
+@click.argument("files", nargs=-1)
 @column_options
+@_ignore_option
+@click.option("--as-user", help="The file is one person's: store it under this id.")
+@common.flag("--basket-lines", "Each line lists the items of one basket.")
+@click.option(
+    "--counts",
+    type=click.Choice(["add", "replace"]),
+    help="Whether counts without a time are further ones, or running totals.",
+)
 @common.flag("--wide", "The file is a matrix of users by items.")
 @click.option("--missing", help="With --wide: the marker of an empty cell, or none.")
 @_format_options
 @click.option("--items", help="A file of titles and other attributes.")
 @click.option("--title", help="The title column of --items.")
-@click.option("--fit/--no-fit", default=True, help="Fit the default models if they would be slow.")
-def load(files: tuple[str, ...], items: str | None, fit: bool, **options: Any) -> None:
-    """Load ratings from files, or - for standard input. Creates DATABASE if need be."""
-    from recsql import reading
+@click.option("--fit/--no-fit", default=None, help="Default: fit where answers would be slow.")
+def load(files: tuple[str, ...], fit: bool | None, **options: Any) -> None:
+    """Load ratings from files, or - for standard input. Creates DATABASE if need be.
 
-    item_options = common.given(dict(options), ("title", "encoding", "skip_bad"))
-    if options.pop("title") and not items:
-        raise RecsqlError("--title names a column of --items.")
-    replace = bool(options["replace"])
-    catalogue = items and _read_items(reading, items, item_options)
-    with common.opened(options, write=True, create=True) as db:
-        say(
-            db.load(
-                files[0] if len(files) == 1 else list(files), **common.given(options, [*options])
-            )
-        )
-        if catalogue:
-            say(store_items(db.installation, catalogue, replace=replace))
-        if fit:
-            _fit_defaults(db)
-
-
-def _read_items(reading: Any, path: str, options: common.Options) -> Any:
-    """Read before the ratings are stored, so that a bad file stops the whole command."""
-    try:
-        return reading.read_items(path, **options)
-    except RecsqlError as error:
-        if "--item " not in str(error) and "--d" not in str(error):
-            raise
-        raise RecsqlError(f"{error}\nThat is an option of `recsql load-items`.") from error
-
-
-def _fit_defaults(db: Database) -> None:
-    for name in (DEFAULT_RANKER, DEFAULT_PREDICTOR):
-        model = db.model(name)
-        if model.handle.answer(fitting.is_worthwhile):
-            fit_model(model)
-    if stale := [m["model"] for m in db.status().models if m["stale"]]:
-        note(f"Note: these fits predate the load: {', '.join(stale)}. Run `recsql fit`.")
+    Without FILES, only set --event-weights or --scale.
+    """
+    source = list(files) if len(files) > 1 else next(iter(files), None)
+    with common.opened(options, write=True, create=bool(files)) as db:
+        chosen = common.given(options, [*options])
+        say(db.load(source, fit="slow" if fit is None else fit, **chosen))
 
 
 @click.command("load-items")
@@ -108,6 +103,7 @@ def load_items(file: str, **options: Any) -> None:
 @common.database_options
 @click.argument("table")
 @column_options
+@_ignore_option
 @click.option("--items", help="A table of titles and other attributes.")
 @click.option("--items-id", help="The id column of --items.")
 @click.option("--title", help="The title column of --items.")
@@ -115,6 +111,7 @@ def use(table: str, **options: Any) -> None:
     """Work on an existing table or view, which is only read."""
     with common.opened(options, write=True, create=True) as db:
         say(db.use(table, **common.given(options, [*options])).status().summary())
+        say(db.report)
 
 
 @click.command()
@@ -122,10 +119,12 @@ def use(table: str, **options: Any) -> None:
 @click.option("--user", required=True)
 @click.option("--item", required=True)
 @click.option("--rating", type=float, help="Without it, count one interaction.")
-def rate(user: str, item: str, rating: float | None, **options: Any) -> None:
-    """Set one rating."""
+@click.option("--event", help="The type of the interaction: view, cart, purchase...")
+@click.option("--time", help="When it happened, as in 2024-01-31T18:30. Default: now.")
+def rate(user: str, item: str, **options: Any) -> None:
+    """Set one rating, or count one interaction."""
     with common.opened(options, write=True) as db:
-        db.rate(user, item, rating)
+        db.rate(user, item, **options)
 
 
 @click.command()

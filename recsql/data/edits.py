@@ -1,21 +1,34 @@
 """Single changes to the stored ratings: rate, unrate and forget."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any, TypeVar
 
 from recsql import ids
-from recsql.data import id_types
-from recsql.data.loading import COLUMNS, require_store
-from recsql.errors import RecsqlError, advise
+from recsql.checks import check_number, checked_time
+from recsql.data import id_types, store
+from recsql.errors import RecsqlError
 from recsql.plans.dialects import Raw
-from recsql.serving import answers, fitting
-from recsql.state import list_tables
+from recsql.plans.plan import Source, step
+from recsql.serving import fitting
+from recsql.state import event_types, list_tables
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation, State
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Event:
+    ids: dict[str, object]
+    rating: float | None
+    type: str | None
+    time: datetime | None
+
+
+class _CatalogMustChangeError(Exception):
+    """Rolls back a write that the catalog does not describe yet."""
 
 
 def _literal(installation: Installation, catalog: Catalog, column: str, value: object) -> str:
@@ -23,103 +36,131 @@ def _literal(installation: Installation, catalog: Catalog, column: str, value: o
     return installation.engine.dialect.cast(ids.convert(value, kind), ids.SQL_TYPES[kind])
 
 
+def _where(installation: Installation, catalog: Catalog, given: dict[str, object]) -> str:
+    return " and ".join(f"{c} = {_literal(installation, catalog, c, v)}" for c, v in given.items())
+
+
 def _edit(installation: Installation, work: Callable[[Catalog], T]) -> T:
     """One transaction that changes rows and leaves the catalog alone."""
     installation.require_writable()
 
     def on_store(state: State) -> T:
-        require_store(installation, state.catalog)
+        store.require(installation, state.catalog)
         return work(state.catalog)
 
     return installation.attempt(on_store, within=installation.engine.transaction)
 
 
-def _write(
-    installation: Installation, catalog: Catalog, given: dict[str, object], rating: float | None
+def _write(installation: Installation, catalog: Catalog, event: _Event) -> bool:
+    """Returns whether this is the first pair whose events say more than its row."""
+    engine, rated = installation.engine, event.rating is not None
+    if event.rating is not None:
+        store.check_range(engine, catalog, event.rating, event.rating)
+    cells: dict[str, tuple[str, Any]] = {
+        column: (ids.SQL_TYPES[kind], ids.convert(event.ids[column], kind))
+        for column, kind in catalog.ids.items()
+    }
+    cells |= {
+        "rating": ("double", event.rating),
+        "rated_at": ("timestamp", event.time or datetime.now(UTC).replace(tzinfo=None)),
+        "quantity": ("double", None if rated else 1),
+        "returned": ("double", None),
+        "basket_id": ("varchar", None),
+        "event": ("varchar", event.type),
+    }
+    types = {column: kind for column, (kind, _) in cells.items()}
+    row = Source(engine.dialect.values(types, [[value for _, value in cells.values()]]))
+    plan = store.plan(engine, _where(installation, catalog, event.ids))
+    # Without a time of its own, a rating replaces even one that is dated in the future.
+    plan = plan.bind(incoming=row, new_lines=row).set(duplicates=event.time and "latest")
+    if catalog.has_events or not rated:
+        store.run(engine, plan, "prune_log")
+    count = engine.value(f"{plan.body(step('merge_pairs'))} returning quantity")
+    if event.type or not rated:
+        store.run(engine, plan, "log_lines")
+    if catalog.has_events or not (count or event.type):
+        return False
+    return store.has_rows(engine, plan, "eventful_pairs")
+
+
+def rate(
+    installation: Installation,
+    user: object,
+    item: object,
+    rating: object,
+    event: object = None,
+    time: object = None,
 ) -> None:
-    engine = installation.engine
-    if rating is not None and catalog.scale and not catalog.scale[0] <= rating <= catalog.scale[1]:
-        low, high = catalog.scale
-        raise RecsqlError(f"A rating of {rating:g} is outside the scale, {low:g} to {high:g}.")
-    user, item = (_literal(installation, catalog, *entry) for entry in given.items())
-    now = engine.dialect.literal(datetime.now(UTC).replace(tzinfo=None))
-    table, log = engine.name(["ratings"]), engine.name(["recsql_events"])
-
-    def upsert(values: str, update: str) -> Any:
-        return engine.value(
-            f"insert into {table} as kept ({COLUMNS}) values ({user}, {item}, {values}) "
-            f"on conflict (user_id, item_id) do update set {update} returning quantity"
-        )
-
-    if rating is not None:
-        values = f"{engine.dialect.literal(rating)}, {now}, null"
-        upsert(values, "rating = excluded.rating, rated_at = excluded.rated_at")
-        return
-    count = upsert(
-        f"null, {now}, 1",
-        "quantity = coalesce(kept.quantity, 0) + 1, "
-        "rated_at = case when kept.rating is null then excluded.rated_at else kept.rated_at end",
-    )
-    # The log must add up to the count, which may have come from a load or from plain SQL.
-    pair = f"user_id = {user} and item_id = {item}"
-    if count == 1:
-        engine.run(f"delete from {log} where {pair}")
-    engine.run(
-        f"insert into {log} (user_id, item_id, rated_at, quantity) select {user}, {item}, {now}, "
-        f"{count!r} - coalesce(sum(quantity), 0) from {log} where {pair}"
-    )
-
-
-def rate(installation: Installation, user: object, item: object, rating: object) -> None:
     """Without a rating, count one more interaction."""
-    number, given = answers.check_rating(rating), {"user_id": user, "item_id": item}
-    for value in given.values():
+    for value in (user, item):
         if ids.convert(value, "text") is None or (isinstance(value, float) and value % 1):
             raise RecsqlError(f"{value!r} is not an id. Call rate(user, item, rating).")
+    new = _Event(
+        {"user_id": user, "item_id": item},
+        None if rating is None else check_number("rating", rating, float, -1e15, 1e15),
+        None if event is None else event_types.spelled(event),
+        checked_time("time", time),
+    )
 
-    def write(catalog: Catalog) -> list[str]:
-        """Writes nothing if some ids need text columns, and returns those."""
-        text = [c for c, value in given.items() if ids.convert(value, catalog.ids[c]) is None]
-        if not text:
-            _write(installation, catalog, given, number)
-        return text
+    def text_columns(catalog: Catalog) -> list[str]:
+        return [c for c, value in new.ids.items() if ids.convert(value, catalog.ids[c]) is None]
 
-    if not (text := _edit(installation, write)):
-        return
-    with installation.change() as catalog:
-        require_store(installation, catalog)
-        fitted = sorted(catalog.fits)
-        widened = id_types.widen(installation, catalog, text)
-        _write(installation, catalog, given, number)
-    if widened and fitted:
-        advise(f"This text id made {widened[0]} text, so fit these again: {', '.join(fitted)}.")
+    def weights(catalog: Catalog) -> dict[str, float]:
+        return event_types.weigh([new.type] if new.type else [], catalog.event_weights)
+
+    def write(catalog: Catalog) -> None:
+        is_new_type = weights(catalog).keys() - catalog.event_weights.keys()
+        if is_new_type or text_columns(catalog) or _write(installation, catalog, new):
+            raise _CatalogMustChangeError
+
+    try:
+        _edit(installation, write)
+    except _CatalogMustChangeError:
+        with installation.change() as catalog, store.reshaping(installation, catalog):
+            store.require(installation, catalog)
+            id_types.widen(installation, catalog, text_columns(catalog))
+            catalog.event_weights |= weights(catalog)
+            catalog.stores_events |= _write(installation, catalog, new)
 
 
-def _delete(installation: Installation, catalog: Catalog, **given: object) -> int:
+def _delete(installation: Installation, where: str) -> int:
     engine = installation.engine
-    where = " and ".join(f"{c} = {_literal(installation, catalog, c, v)}" for c, v in given.items())
     gone = engine.run(f"delete from {engine.name(['ratings'])} where {where} returning 1").rows
     engine.run(f"delete from {engine.name(['recsql_events'])} where {where}")
     return len(gone)
 
 
 def unrate(installation: Installation, user: object, item: object) -> bool:
-    return bool(_edit(installation, partial(_delete, installation, user_id=user, item_id=item)))
+    """A rating goes first, and leaves the pair's interactions. Without one, those go."""
+    engine = installation.engine
+
+    def remove(catalog: Catalog) -> bool:
+        where = _where(installation, catalog, {"user_id": user, "item_id": item})
+        if engine.run(
+            f"update {engine.name(['ratings'])} set rating = null "
+            f"where {where} and rating is not null and quantity > 0 returning 1"
+        ).rows:
+            store.run(engine, store.plan(engine, where).bind(incoming="ratings"), "redate_pairs")
+            return True
+        return bool(_delete(installation, where))
+
+    return _edit(installation, remove)
 
 
 def forget(installation: Installation, user: object) -> int:
     engine = installation.engine
     with installation.change() as catalog:
-        require_store(installation, catalog)
-        count = _delete(installation, catalog, user_id=user)
+        store.require(installation, catalog)
+        count = _delete(installation, _where(installation, catalog, {"user_id": user}))
         literal = _literal(installation, catalog, "user_id", user)
         for fit in catalog.fits.values():
             tables = {stage: engine.name([table]) for stage, table in fit.tables.items()}
             fit.rebuild |= fitting.forget(engine, tables, literal)
-        # A table of lists may have another type of id.
+        # A table of lists may have another type of id, and ids that ratings can no longer hold.
         listed, theirs = (engine.dialect.cast(Raw(sql), "varchar") for sql in ("user_id", literal))
+        spellings = f"{theirs}, {engine.dialect.literal(ids.convert(user, 'text'))}"
         for parts in list_tables.tables(engine, catalog):
-            engine.run(f"delete from {engine.name(parts)} where {listed} = {theirs}")
+            engine.run(f"delete from {engine.name(parts)} where {listed} in ({spellings})")
     for handle in list(installation.private):
         handle.forget(literal)
     return count

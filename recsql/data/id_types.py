@@ -1,11 +1,14 @@
-"""Change the kind of id that recsql's tables hold. The fits go, since ties move."""
+"""Change the kind of id that recsql's tables hold."""
 
 from collections.abc import Iterable
 
 from recsql import ids
+from recsql.data import store
 from recsql.engines.base import Engine
 from recsql.errors import RecsqlError
-from recsql.state import definitions, list_tables
+from recsql.plans.dialects import Raw
+from recsql.plans.plan import Source
+from recsql.state import definitions, fit_ids, list_tables
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation
 
@@ -30,14 +33,9 @@ def _misfit(engine: Engine, table: str, column: str, kind: ids.Kind) -> object:
     return None
 
 
-def retype(installation: Installation, catalog: Catalog, kinds: dict[str, ids.Kind]) -> None:
+def _retype_rows(installation: Installation, catalog: Catalog, kinds: dict[str, ids.Kind]) -> None:
     """Old lists whose ids do not fit keep them as text. Other people's tables are left alone."""
     engine = installation.engine
-    definitions.undefine(installation, catalog)
-    definitions.drop_all_fits(installation, catalog)
-    lists = [
-        engine.name(p) for p in list_tables.tables(engine, catalog) if p not in catalog.borrowed
-    ]
     for column, kind in kinds.items():
         if (sql_type := ids.SQL_TYPES[kind]) == ids.SQL_TYPES[catalog.ids[column]]:
             continue
@@ -48,18 +46,54 @@ def retype(installation: Installation, catalog: Catalog, kinds: dict[str, ids.Ki
                     "Load items that match with --replace, or choose another schema."
                 )
             engine.retype(table, column, sql_type)
-        for table in lists:
-            fits = _misfit(engine, table, column, kind) is None
-            engine.retype(table, column, sql_type if fits else "varchar")
+        for parts, listed in list_tables.id_columns(engine, catalog, column):
+            if parts not in catalog.borrowed:
+                fits = _misfit(engine, engine.name(parts), listed, kind) is None
+                engine.retype(engine.name(parts), listed, sql_type if fits else "varchar")
     catalog.ids |= kinds
 
 
+def retype(installation: Installation, catalog: Catalog, kinds: dict[str, ids.Kind]) -> None:
+    """For other data than before: the fits go. The caller defines the functions again."""
+    definitions.undefine(installation, catalog)
+    definitions.drop_all_fits(installation, catalog)
+    _retype_rows(installation, catalog, kinds)
+
+
 def widen(installation: Installation, catalog: Catalog, columns: Iterable[str]) -> list[str]:
-    """Make these id columns text, and return those that were not."""
-    if changed := [column for column in columns if catalog.ids[column] == "integer"]:
-        retype(installation, catalog, dict.fromkeys(changed, "text"))
-        definitions.define(installation, catalog)
+    """Make these id columns text, and return those that were not. The fits stay."""
+    engine = installation.engine
+    if not (changed := [column for column in columns if catalog.ids[column] == "integer"]):
+        return []
+    definitions.undefine(installation, catalog)
+    _retype_rows(installation, catalog, dict.fromkeys(changed, "text"))
+    for name, fit in list(catalog.fits.items()):
+        tables = [engine.name([table]) for table in fit.tables.values()]
+        if any("id" in engine.columns(table) for table in tables):
+            definitions.drop_fits(installation, catalog, name)
+            continue
+        fit_ids.widen(engine, tables, changed)
+        fit.rebuild = True
+        for table in tables:
+            if "fingerprint" in engine.columns(table):
+                _carry_fingerprints(installation, catalog, table, changed)
+    catalog.epoch += 1
     return changed
+
+
+def _carry_fingerprints(
+    installation: Installation, catalog: Catalog, table: str, widened: list[str]
+) -> None:
+    """No text id is stored yet, so the rows can still be read as they were."""
+    engine, now = installation.engine, installation.data(catalog)
+    types = dict.fromkeys(widened, "bigint")
+    before = now.bind(
+        {n: Source(f"({engine.typed(now.reference(n), types)})") for n in ("ratings", "event_log")}
+    )
+    plan = now.set(fit_table=Raw(table)).bind(
+        old_prints=store.query(before, "fingerprints"), new_prints=store.query(now, "fingerprints")
+    )
+    store.run(engine, plan, "carry_fingerprints")
 
 
 def narrow(installation: Installation, catalog: Catalog, columns: Iterable[str]) -> None:
@@ -72,4 +106,3 @@ def narrow(installation: Installation, catalog: Catalog, columns: Iterable[str])
 
     if changed := [c for c in columns if catalog.ids[c] == "text" and is_plain(c)]:
         retype(installation, catalog, dict.fromkeys(changed, "integer"))
-        definitions.define(installation, catalog)

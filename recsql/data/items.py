@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from recsql import ids
-from recsql.data import id_types, loading
+from recsql.data import id_types, store
 from recsql.data.reports import ItemsReport
+from recsql.engines.types import is_integer, is_number, is_text
 from recsql.errors import RecsqlError
 from recsql.jobs.job import Job
 from recsql.state import definitions, relations
@@ -15,22 +16,16 @@ from recsql.state.installation import Installation
 if TYPE_CHECKING:
     from recsql.reading import Items
 
-_NUMBERS = {"bigint": 0, "int8": 0, "double": 1, "float8": 1}
-
-
-def is_text(kind: str) -> bool:
-    return kind.startswith(("varchar", "text", "string", "char", "bpchar"))
-
 
 def load_items(installation: Installation, read: "Items", *, replace: bool) -> ItemsReport:
-    """Rows with a known id get the file's columns and keep their others."""
+    """Rows with a known id get the file's values and keep their others."""
     import pyarrow as pa
 
     engine, quote = installation.engine, installation.engine.dialect.quote
     table = engine.name(["items"])
     with engine.exclusive(), Job(engine, installation.progress) as job:
         staged = job.stage(read.rows).sql
-        with installation.change() as catalog:
+        with installation.change() as catalog, store.reshaping(installation, catalog):
             if catalog.objects.get("items") != "table":
                 raise RecsqlError(
                     "This schema was set up to read its items from a table of yours. Name that "
@@ -48,10 +43,10 @@ def load_items(installation: Installation, read: "Items", *, replace: bool) -> I
             before = engine.value(f"select count(*) from {table}")
             columns = [quote(name) for name in names.values()]
             selected = [f"cast(item_id as {kind})" if n == "item_id" else quote(n) for n in names]
-            updates = ", ".join(f"{column} = excluded.{column}" for column in columns[1:])
+            updates = ", ".join(f"{c} = coalesce(excluded.{c}, kept.{c})" for c in columns[1:])
             engine.run(
-                f"insert into {table} ({', '.join(columns)}) select {', '.join(selected)} from "
-                f"{staged} as t on conflict (item_id) "
+                f"insert into {table} as kept ({', '.join(columns)}) "
+                f"select {', '.join(selected)} from {staged} as t on conflict (item_id) "
                 + (f"do update set {updates}" if updates else "do nothing")
             )
             engine.analyze(table)
@@ -67,10 +62,12 @@ def load_items(installation: Installation, read: "Items", *, replace: bool) -> I
             definitions.define_views(installation, catalog)
             for name in relations.models_of(catalog, "text_knn"):
                 definitions.define_functions(installation, catalog, name)
-            unlisted = loading.unlisted(
-                installation, f"({installation.data(catalog).render('ratings')})"
-            )
-    return ItemsReport(added, len(read.rows) - added, read.skipped, read.columns, unlisted, retyped)
+            ratings = store.query(installation.data(catalog), "ratings").sql
+            unlisted = store.unlisted(engine, ratings)
+    replaced = len(read.rows) - added
+    return ItemsReport(
+        added, replaced, read.skipped, read.columns, unlisted, retyped, read.left_out
+    )
 
 
 def text_columns(columns: dict[str, str]) -> list[str]:
@@ -111,8 +108,8 @@ def _align_columns(installation: Installation, staged: str, replace: bool) -> di
         names[name], old = stored[name.lower()]
         if name == "item_id" or old == kind or is_text(old):
             continue
-        if old in _NUMBERS and kind in _NUMBERS:
-            if _NUMBERS[kind] > _NUMBERS[old]:
+        if is_number(old) and is_number(kind):
+            if is_integer(old) and not is_integer(kind):
                 engine.retype(table, names[name], "double")
         elif engine.value(f"select count({quote(name)}) from {staged}"):
             engine.retype(table, names[name], "varchar")

@@ -2,36 +2,52 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from recsql import ids
 from recsql.checks import check_number
-from recsql.data import id_types, loading
+from recsql.data import id_types, store
 from recsql.data.items import text_columns
+from recsql.data.reports import Choices
 from recsql.engines.base import Engine
+from recsql.engines.types import is_integer, is_number, is_plain_text, is_time, is_zoned
 from recsql.errors import RecsqlError
-from recsql.state import definitions, relations
+from recsql.plans.dialects import Raw
+from recsql.plans.plan import Plan
+from recsql.state import definitions, event_types, relations
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 from recsql.state.installation import Installation
 
-_INTEGER = re.compile(r"(tiny|small|big|utiny|usmall)?int[248]?|u?integer")
-_NUMBER = re.compile(r"u?(tiny|small|big|huge)?int(eger|[248])?$|decimal|numeric|double|float|real")
+_SAMPLE = 1000
+_CLOCK = re.compile(r"\d\d?:\d\d(:[\d.]+)?")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How the rows of a table are to be read."""
+
+    implicit: bool = False
+    unrated: object = None
+    duplicates: str = "latest"
+    scale: list[float] | None = None
+    event_weights: dict[str, float] = field(default_factory=dict)
 
 
 def _id_kind(
     engine: Engine, table: list[str], column: str, kind: str
 ) -> tuple[ids.Kind, str | None]:
     """The kind of id in a column of this type, and the cast that it needs, if any."""
-    if _INTEGER.fullmatch(kind):
+    if is_integer(kind):
         return "integer", None
     if kind == "uuid":
         return "uuid", None
-    if _NUMBER.match(kind):  # as pandas leaves an integer column that had gaps
+    if is_number(kind):  # as pandas leaves an integer column that had gaps
         name = engine.dialect.quote(column)
         odd = f"{name} <> floor({name}) or abs({name}) > 9.2e18"
         if not engine.run(f"select 1 from {engine.name(table)} where {odd} limit 1").rows:
             return "integer", "bigint"
-    return "exact", None if kind in ("varchar", "text", "string") else "varchar"
+    return "exact", None if is_plain_text(kind) else "varchar"
 
 
 def _find(
@@ -63,23 +79,38 @@ def _epoch_unit(engine: Engine, table: ForeignTable) -> str:
 
 def _ratings_table(
     installation: Installation, table: str | Sequence[str], implicit: bool, roles: dict[str, Any]
-) -> tuple[ForeignTable, dict[str, ids.Kind]]:
-    from recsql.reading import pick_columns
+) -> tuple[Origin, dict[str, ids.Kind], Choices]:
+    from recsql.reading import choose_roles
 
+    engine = installation.engine
     name, types = _find(installation, table)
-    numeric = [column for column, kind in types.items() if _NUMBER.match(kind)]
-    columns = pick_columns(list(types), label=name[-1], implicit=implicit, numeric=numeric, **roles)
-    found, kinds = ForeignTable(name, columns), {}
-    for role in ("user", "item"):
-        kinds[f"{role}_id"], cast = _id_kind(
-            installation.engine, name, columns[role], types[columns[role]]
-        )
+    texts = ", ".join(engine.dialect.cast(Raw(engine.dialect.quote(c)), "varchar") for c in types)
+    rows = engine.run(f"select {texts} from {engine.name(name)} limit {_SAMPLE}").rows
+    sample = {column: [row[place] for row in rows] for place, column in enumerate(types)}
+    chosen = choose_roles(
+        sample,
+        label=name[-1],
+        numeric=[column for column, kind in types.items() if is_number(kind)],
+        times=[column for column, kind in types.items() if is_time(kind)],
+        implicit=implicit,
+        **roles,
+    )
+    found, left_out = ForeignTable(name, dict(chosen.columns)), list(chosen.left_out)
+    columns = found.columns
+    kinds: dict[str, ids.Kind] = {"user_id": "integer"}
+    for role in filter(columns.__contains__, ("user", "item")):
+        kinds[f"{role}_id"], cast = _id_kind(engine, name, columns[role], types[columns[role]])
         found.casts |= {role: cast} if cast else {}
-    if columns.get("time") in numeric:
-        found.casts["time"] = _epoch_unit(installation.engine, found)
-    elif "time" in columns and types[columns["time"]].endswith(("time zone", "tz")):
+    if "time" in columns and is_number(types[columns["time"]]):
+        found.casts["time"] = _epoch_unit(engine, found)
+    elif "time" in columns and is_zoned(types[columns["time"]]):
         found.casts["time"] = "zoned"
-    return found, kinds
+    if "clock" in columns:
+        is_plain = all(_CLOCK.fullmatch(clock) for clock in filter(None, sample[columns["clock"]]))
+        if "time" in found.casts or not is_plain:
+            left_out.append(columns.pop("clock"))
+    origin = Origin(found, implicit=implicit or (chosen.implicit and "rating" in columns))
+    return origin, kinds, Choices(columns, left_out, notes=chosen.notes)
 
 
 def _items_table(
@@ -110,40 +141,51 @@ def use(
     table: str | Sequence[str],
     roles: dict[str, Any],
     items: tuple[Any, str | None, str | None],
-    *,
-    implicit: bool,
-    unrated: object,
-    duplicates: str,
-    scale: list[float] | None,
-) -> None:
-    engine = installation.engine
+    rules: Rules,
+) -> Choices:
+    engine, texts = installation.engine, None
     installation.require_writable()
-    relations.resolved(duplicates)
-    ratings, kinds = _ratings_table(installation, table, implicit, roles)
-    marker = None if unrated is None else check_number("unrated", unrated, float, -1e9, 1e9)
-    origin, texts = Origin(ratings, None, implicit, marker, duplicates), None
+    origin, kinds, choices = _ratings_table(installation, table, rules.implicit, roles)
+    origin.duplicates = rules.duplicates
+    if rules.unrated is not None:
+        origin.unrated = check_number("unrated", rules.unrated, float, -1e9, 1e9)
     if items[0] is not None:
         origin.items, texts = _items_table(installation, items[0], kinds["item_id"], *items[1:])
-    _check_rows(engine, origin)
+    data = relations.data_plan(Catalog("", "", origin=origin), engine.dialect, engine.name)
+    _check_rows(engine, data, origin, rules)
+    weights = {}
+    if "event" in origin.ratings.columns:
+        types = engine.run(data.render("typed_rows", "distinct event")).rows
+        weights = event_types.weigh((name for (name,) in types if name), rules.event_weights)
+    elif rules.event_weights:
+        raise RecsqlError("event_weights needs a column of event types. Name it with --event.")
     with installation.change() as catalog:
         if (catalog.origin, catalog.ids) != (origin, kinds):
             for name in ("ratings", "items")[: 2 if origin.items else 1]:
                 _give_up(installation, catalog, name)
             id_types.retype(installation, catalog, kinds)
-            catalog.origin, catalog.baskets = origin, "basket" in ratings.columns
+            catalog.origin, catalog.baskets = origin, "basket" in origin.ratings.columns
         if texts or "items" not in catalog.objects:
             catalog.text_columns = texts or ["title"]
-        catalog.scale = scale
+        catalog.scale, catalog.event_weights = rules.scale, rules.event_weights | weights
         definitions.define(installation, catalog)
+    return replace(choices, event_weights=weights)
 
 
-def _check_rows(engine: Engine, origin: Origin) -> None:
+def _check_rows(engine: Engine, data: Plan, origin: Origin, rules: Rules) -> None:
     """Read the table once, so that a value of the wrong type is found now."""
-    plan = relations.data_plan(Catalog("", "", origin=origin), engine.dialect, engine.name)
-    events = f"({plan.render('events')})"
-    engine.run(f"select max(rating), max(quantity), max(rated_at) from {events} as t")
+    from recsql.reading import far_marker
+
+    engine.run(data.render("source_rows", "max(rating), max(quantity), max(rated_at)"))
     if origin.duplicates == "error":
-        loading.refuse_repeats(engine, events)
+        store.refuse_repeats(engine, data)
+    if origin.has_ratings and not rules.scale and origin.unrated is None:
+        values = engine.run(f"{data.render('events', 'distinct rating')} limit {_SAMPLE}").rows
+        if (marker := far_marker(value for (value,) in values if value is not None)) is not None:
+            raise RecsqlError(
+                f'{marker:g} lies far from the other ratings. If it means "not rated", pass '
+                f"--unrated {marker:g}. Otherwise pass --scale with the lowest and highest rating."
+            )
 
 
 def _give_up(installation: Installation, catalog: Catalog, name: str) -> None:
@@ -151,7 +193,7 @@ def _give_up(installation: Installation, catalog: Catalog, name: str) -> None:
     engine = installation.engine
     if catalog.objects.get(name) != "table":
         return
-    if engine.run(f"select 1 from {engine.name([name])} limit 1").rows:
+    if store.count(engine, catalog, name):
         raise RecsqlError(
             f"Schema {engine.schema} holds {name} that were loaded, and use would hide them. "
             'Choose another schema: schema="recs" (--schema).'

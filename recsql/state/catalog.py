@@ -71,7 +71,8 @@ class Catalog:
     """`objects` maps each name that recsql created to its kind; nothing else is ever dropped.
     `epoch` counts the changes that void every fit, private ones too. `borrowed` lists the
     `outputs` that someone else created. `event_weights` has the types that were met or given.
-    `load_digests` identifies recent loads whose counts have no time or basket to be known by."""
+    `load_digests` identifies recent loads whose counts have no time or basket to be known by.
+    `to_refit` names the models that an upgrade has yet to fit again."""
 
     suffix: str
     version: str
@@ -92,17 +93,13 @@ class Catalog:
     texts: dict[str, TextModel] = field(default_factory=dict)
     event_weights: dict[str, float] = field(default_factory=dict)
     stores_events: bool = False
-    stores_times: bool = False
     load_digests: list[str] = field(default_factory=list)
+    to_refit: list[str] = field(default_factory=list)
 
     @property
     def has_events(self) -> bool:
         """Whether `events` may say more than the rows of `ratings` do."""
         return self.origin.has_events if self.origin else self.stores_events
-
-    @property
-    def has_times(self) -> bool:
-        return "time" in self.origin.ratings.columns if self.origin else self.stores_times
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))

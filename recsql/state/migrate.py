@@ -32,7 +32,7 @@ def script(start: str | None, engine: str) -> str:
 
 def upgrade(engine: Engine, start: str | None) -> None:
     """Run inside a transaction. `start` is the stored revision, if any."""
-    if not engine.transactional:
+    if not engine.stores_ratings:
         if start is None:
             state = engine.dialect.values({"state": "varchar"}, [])
             engine.create_table(engine.name(["recsql_catalog"]), f"select * from {state} as t")

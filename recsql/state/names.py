@@ -8,7 +8,6 @@ from recsql.models import ALGORITHMS
 from recsql.state import definitions, relations
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation
-from recsql.text import classifier
 
 
 def check_name(name: object) -> str:
@@ -46,10 +45,18 @@ def store(installation: Installation, name: str, algorithm: str, settings: dict[
         definitions.define_functions(installation, catalog, name)
 
 
+def drop_text(installation: Installation, catalog: Catalog, name: str) -> None:
+    model = catalog.texts.pop(name)
+    for suffix in ("tfidf", "terms", "tokens") if model.table else ("classify",):
+        installation.release(catalog, f"{name}_{suffix}")
+    for table in model.tables.values():
+        installation.release(catalog, table)
+
+
 def drop(installation: Installation, name: str) -> None:
     with installation.change() as catalog:
         if name in catalog.texts:
-            classifier.drop(installation, catalog, name)
+            drop_text(installation, catalog, name)
             return
         relations.declared(catalog, name)
         definitions.drop_fits(installation, catalog, name)

@@ -1,7 +1,7 @@
 """Bind the names that every model starts from: `ratings`, `events`, `occasions` and `items`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from recsql.errors import RecsqlError
 from recsql.ids import SQL_TYPES
@@ -14,6 +14,7 @@ from recsql.plans.plan import Node, Plan, Source, Step, inline
 from recsql.state import event_types
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 
+Duplicates = Literal["latest", "first", "mean", "error"]
 DUPLICATES = {
     "latest": "latest_events",
     "first": "first_events",
@@ -48,7 +49,12 @@ def _time(source: ForeignTable, dialect: Dialect) -> str:
         return dialect.quote(source.columns["time"])
     if unit:
         return dialect.from_epoch(f"{_column(source, 'time', dialect, 'double')} / {unit}")
-    return _column(source, "time", dialect, "timestamp")
+    time = _column(source, "time", dialect, "timestamp")
+    if "clock" in source.columns:
+        day = dialect.cast(Raw(_column(source, "time", dialect, "date")), "varchar")
+        both = Raw(f"{day} || ' ' || {_column(source, 'clock', dialect, 'varchar')}")
+        return f"coalesce({dialect.cast(both, 'timestamp')}, {time})"
+    return time
 
 
 def source_rows(origin: Origin, dialect: Dialect, table: str) -> Source:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from recsql.checks import public
 from recsql.engines.base import Function, Parameter
 from recsql.errors import RecsqlError
 from recsql.jobs.job import Job
 from recsql.models.text import token_steps
 from recsql.plans.dialects import Dialect, Raw
 from recsql.plans.plan import Plan, Source, step
-from recsql.state import definitions, relations
+from recsql.state import definitions, names, relations
 from recsql.state.catalog import Catalog, TextModel
 from recsql.state.installation import Installation
 from recsql.text import labelled
@@ -40,21 +41,13 @@ def store_tables(
     if is_model or (old and (old.table is None) != (model.table is None)):
         raise RecsqlError(f"{name} is in use. Choose another name, or drop it with drop_model.")
     if old and (old.label_type != model.label_type or old.tables.keys() - queries.keys()):
-        drop(installation, catalog, name)
+        names.drop_text(installation, catalog, name)
     for stage, query in queries.items():
         table = model.tables[stage] = installation.table_name(catalog, f"{name}_text", stage)
         exists = table in catalog.objects
         installation.claim(catalog, {table: "table"})
         engine.publish(engine.name([table]), query, exists=exists)
     catalog.texts[name] = model
-
-
-def drop(installation: Installation, catalog: Catalog, name: str) -> None:
-    model = catalog.texts.pop(name)
-    for suffix in ("tfidf", "terms", "tokens") if model.table else ("classify",):
-        installation.release(catalog, f"{name}_{suffix}")
-    for table in model.tables.values():
-        installation.release(catalog, table)
 
 
 def train(
@@ -104,6 +97,7 @@ def define_function(installation: Installation, catalog: Catalog, name: str) -> 
     engine.create_function(Function(f"{name}_classify", [message], columns, body))
 
 
+@public
 class Classifier:
     """A stored classifier. Get one from `Database.classifier`."""
 

@@ -11,7 +11,7 @@ from recsql.plans.plan import Plan, Source
 from recsql.state import definitions
 from recsql.state.catalog import Catalog, ForeignTable, TextModel
 from recsql.state.installation import Installation
-from recsql.text.classifier import store_tables, text_plan
+from recsql.text.classifier import define_function, store_tables, text_plan
 
 _VIEWS = {"tokens": "term_counts", "terms": "vocabulary", "tfidf": "tfidf"}
 
@@ -54,3 +54,12 @@ def define_views(installation: Installation, catalog: Catalog, name: str) -> Non
     plan = _plan(installation, catalog.texts[name], installation.engine.name_in_view)
     views = {f"{name}_{suffix}": plan.render(relation) for suffix, relation in _VIEWS.items()}
     definitions.store_views(installation, catalog, views)
+
+
+def define_all(installation: Installation, catalog: Catalog) -> None:
+    """Make every classifier's function anew, and the views of every table that is still there."""
+    for name, model in catalog.texts.items():
+        if model.table is None:
+            define_function(installation, catalog, name)
+        elif installation.engine.locate(model.table.name):
+            define_views(installation, catalog, name)

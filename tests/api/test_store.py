@@ -58,7 +58,7 @@ def test_a_refused_load_changes_nothing(store):
 def test_replace(store):
     store.load(SLOPE_ONE)
     model, private = store.model("slope_one").fit(), store.model("item_knn", k=2).fit()
-    report = store.load(frame((1, 1, 4), (9, 9, 1)), replace=True)
+    report = store.load(frame((1, 1, 4), (9, 9, 1)), replace=True, fit=False)
     assert stored(store) == [(1, 1, 4), (9, 9, 1)]
     assert (report.unfitted, model.fitted, private.fitted) == (["slope_one"], False, False)
     assert store.sql("select source from slope_one_predict(1, 3)")["source"][0] == "user_mean"
@@ -104,7 +104,7 @@ def test_a_text_id_widens_every_table(store):
     store.load_items(pd.DataFrame({"item_id": [7], "title": ["Seven"]}))
     store.model("item_knn").fit().rank_all(into="lists")
     report = store.load(frame(("007", "007", 1)))
-    assert (report.widened, report.unfitted) == (["user_id", "item_id"], ["item_knn"])
+    assert (report.widened, report.unfitted) == (["user_id", "item_id"], [])
     assert store.rank(candidates=[7])["title"].tolist() == ["Seven"]
     for argument, user in (("7", "7"), ("7.0", "7"), ("' 007'", "007")):
         assert (
@@ -170,7 +170,10 @@ def test_unrated_marker_and_the_reports_warnings(db):
     db.load(rows, unrated=0, replace=True)
     assert db.sql("select mean_rating from user_means order by 1")["mean_rating"].tolist() == [6, 8]
     assert db.rank(1).empty
-    assert "Every rating is the same" in str(db.load(frame((5, 1, 1), (6, 1, 1))))
+    ones = frame((5, 1, 1), (6, 1, 1))
+    assert "Every rating is the same" not in str(db.load(ones))
+    assert "commonest" not in str(db.load(frame((7, 1, 0))))
+    assert "Every rating is the same" in str(db.load(ones, replace=True))
 
 
 ORDERS = pd.DataFrame(
@@ -237,11 +240,8 @@ def test_an_interaction_does_not_redate_a_rating(store):
 
 def test_a_change_of_type_is_announced(db):
     db.load(SLOPE_ONE)
-    db.model("slope_one").fit()
     with pytest.raises(recsql.RecsqlError, match="not an id"):
         db.rate(1, 4.5)
-    with pytest.warns(recsql.RecsqlWarning, match="fit these again: slope_one"):
-        db.rate("ann", 1, 4)
     db.load_items(pd.DataFrame({"id": [1], "price": [3]}))
     assert db.load_items(pd.DataFrame({"id": [2], "price": ["call us"]})).retyped == ["price"]
 

@@ -1,0 +1,27 @@
+-- One row per user and item: by how much a load changes its count. As a change,
+-- it adds to whatever another connection counts in the meantime.
+with changes as (
+    select
+        user_id,
+        item_id,
+        rated_at,
+        kept_units(quantity, returned) as units
+    from new_lines
+    union all
+    select
+        user_id,
+        item_id,
+        null as rated_at,
+        -kept_units(quantity, returned) as units
+    from old_lines
+)
+
+select
+    user_id,
+    item_id,
+    cast(null as double) as rating,
+    max(rated_at) as rated_at,
+    case when grade(sum(units)) = 0 then 0 else sum(units) end as quantity
+from changes
+where user_id is not null and grade(units) <> 0
+group by user_id, item_id

@@ -1,0 +1,15 @@
+-- Log each line that says more than its pair's count does.
+insert into :log_table (user_id, item_id, basket_id, rated_at, event, quantity, returned)
+select
+    user_id,
+    item_id,
+    basket_id,
+    rated_at,
+    event,
+    quantity,
+    nullif(returned, 0) as returned
+from new_lines
+where
+    basket_id is not null or rated_at is not null or event is not null
+    or quantity < 0 or returned > 0
+order by user_id, item_id

@@ -1,0 +1,11 @@
+-- One row: how many of a load's pairs are stored, and how many of those keep their rating.
+select
+    count(*) as n_pairs,
+    count(ratings.user_id) as n_stored,
+    count(*) filter (
+        where incoming.rating is not null and not new_rating_wins(
+            incoming.rating, ratings.rating, :duplicates, incoming.rated_at, ratings.rated_at
+        )
+    ) as n_outranked
+from incoming
+left join ratings on incoming.user_id = ratings.user_id and incoming.item_id = ratings.item_id
