@@ -4,7 +4,7 @@ from recsql.reading.columns import pick_item_columns
 from recsql.reading.items import Items, read_items, read_table
 from recsql.reading.markers import far_marker
 from recsql.reading.ratings import Ratings, read_pairs, read_ratings
-from recsql.reading.roles import Roles, choose_roles, pick_columns
+from recsql.reading.roles import Roles, choose_roles
 
 __all__ = [
     "Items",
@@ -12,7 +12,6 @@ __all__ = [
     "Roles",
     "choose_roles",
     "far_marker",
-    "pick_columns",
     "pick_item_columns",
     "read_items",
     "read_pairs",

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import pyarrow as pa
@@ -36,6 +36,8 @@ def _look_like_baskets(lists: list[Row]) -> bool:
         return False
     if 10 * sum(len(set(row)) < len(row) for row in lists) > len(lists):
         return False
+    if _start_with_ids(lists):
+        lists = [row[1:] for row in lists]
     cells = list(chain.from_iterable(lists))
     numbers = sum(map(is_value, cells)) / len(cells)
     lengths = Counter(map(len, lists))
@@ -46,6 +48,12 @@ def _look_like_baskets(lists: list[Row]) -> bool:
     if is_uneven:
         return len(lengths) > 2 or bool(one & (two | three))
     return 2 * len(three & one) > len(three) and 2 * len(three & two) > len(three)
+
+
+def _start_with_ids(lines: list[Row]) -> bool:
+    """Whether each line is a number or a date, and then words."""
+    rest = [cell for line in lines for cell in line[1:] if cell]
+    return all(is_value(line[0]) for line in lines) and 10 * sum(map(is_value, rest)) < len(rest)
 
 
 def basket_rows(rows: Iterable[Sequence[str]], header: bool | None, label: str) -> pa.Table:
@@ -61,6 +69,8 @@ def basket_rows(rows: Iterable[Sequence[str]], header: bool | None, label: str) 
     leading = _leading_columns(names, lines)
     digest = hashlib.sha256(repr(lines).encode()).hexdigest()[:12]
     baskets = [[cell for cell in line[len(leading) :] if cell] for line in lines]
+    if all(len(items) < 2 for items in baskets):  # each list is in one cell
+        baskets = [re.split("[,;|]", items[0]) if items else [] for items in baskets]
     own = {"basket": [f"{digest}-{number}" for number in range(1, len(lines) + 1)]}
     for index, role in enumerate(leading):
         if role:
@@ -71,6 +81,14 @@ def basket_rows(rows: Iterable[Sequence[str]], header: bool | None, label: str) 
     }
     columns["item"] = list(chain.from_iterable(baskets))
     return pa.table({role: pa.array(values, pa.string()) for role, values in columns.items()})
+
+
+def cells_of(rows: pa.Table) -> Iterator[Row]:
+    """A typed table's header and rows as text, with lists spread over cells."""
+    yield [name or "item" for name in rows.column_names]
+    for row in zip(*(column.to_pylist() for column in rows.columns), strict=True):
+        cells = chain.from_iterable(cell if isinstance(cell, list) else [cell] for cell in row)
+        yield ["" if cell is None else str(cell) for cell in cells]
 
 
 def _is_header(lines: list[Row]) -> bool:
@@ -97,5 +115,7 @@ def _leading_columns(names: Row, lines: list[Row]) -> list[str | None]:
             roles.append("time")
         elif look.cells == sizes and len(set(sizes)) > 1:
             roles.append(None)
+        elif not index and look.has_numbers and _start_with_ids(lines[:1000]):
+            roles.append("basket" if len(set(look.values)) == len(look.values) else "user")
         else:
             return roles

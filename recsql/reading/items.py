@@ -6,8 +6,9 @@ import pyarrow as pa
 
 from recsql.reading.columns import Column, pick_item_columns, role_of
 from recsql.reading.layout import DATE_START, Hints
+from recsql.reading.paths import Source
 from recsql.reading.sheet import Sheet
-from recsql.reading.sources import FileOptions, Source, open_sheet
+from recsql.reading.sources import FileOptions, open_sheet
 from recsql.reading.values import (
     blank,
     check_ids,

@@ -19,7 +19,9 @@ _DATE = (
 )
 # Seconds, or a finer unit, from 2001 to 2033.
 _EPOCH = r"1\d{9}(\d{3}){0,3}(\.\d+)?"
-_THUMB = r"true|false|yes|no|(dis)?liked?|(thumbs?[-_ ]?)?(up|down)|👍|👎"
+# As 20240131, as a spreadsheet's day number, or as an epoch time of any age.
+_NUMERIC_TIME = rf"{_YEAR}[01]\d[0-3]\d|(3[6-9]|4\d)\d{{3}}([.,]\d+)?|[1-9]\d{{8,}}"
+_THUMB = r"true|false|yes|no|(dis)?liked?|(thumbs?[-_ ]?)?(up|down)(vote)?|👍|👎"
 _EVENT = (
     r"(.*[-_ ])?(pv|fav\w*|(page|detail)?view|click|impression|\w*cart|\w*wishlist|checkout|buy"
     r"|bought|purchase|order|transaction|refund|return|(dis|un)?like|play|skip|watch|listen|share"
@@ -34,7 +36,7 @@ _FACT = (
     r"|week|day|weekday|hour|zip|postcode|phone|lat|latitude|lon|lng|longitude|country|city|region"
     r"|category|genres?|status|channel|order|position|line|ur[il]|link)$|.*(price|cost|discount)"
 )
-_TIME_WORD = r".*(date|time|stamp|\b(day|when|at|on|ts|dt)$)"
+_TIME_WORD = r".*(date|time|stamp|\b(day|when|at|on|ts|dt|\w+ed)$)"
 _OTHER_TIME = r".*(releas|birth|\bdob\b|\bborn\b|sign ?up|regist|\bjoin|publi|expir|\bsince\b)"
 _DURATION = r".*(duration|length|elapsed|spent|(play|watch|run|dwell) ?time)"
 
@@ -113,7 +115,7 @@ class Look:
             return is_large or self.has_dates or self.mostly(DATE_START + ".*")
         if self.role:
             return self.has_dates
-        if self.is_named(_TIME_WORD) and self.mostly(rf"{_YEAR}[01]\d[0-3]\d|[1-9]\d{{8,}}"):
+        if self.is_named(_TIME_WORD) and self.mostly(_NUMERIC_TIME):
             return not self.is_named(_DURATION)
         return self.has_dates or (self.has_epochs and not (self.is_identifier or self.is_fact))
 
@@ -129,6 +131,10 @@ class Look:
     @property
     def has_times_of_day(self) -> bool:
         return self.has_clocks and not self.is_named(_DURATION)
+
+    @property
+    def tells_rows_apart(self) -> bool:
+        return 2 * len(set(self.values)) > len(self.values)
 
     @property
     def has_few_values(self) -> bool:

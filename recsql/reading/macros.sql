@@ -27,8 +27,8 @@ create macro truth(cell) as case
 end;
 
 create macro thumb(cell) as case
-    when regexp_full_match(lower(tidy(cell)), 'liked?|(thumbs?[-_ ]?)?up|👍') then true
-    when regexp_full_match(lower(tidy(cell)), 'disliked?|(thumbs?[-_ ]?)?down|👎') then false
+    when regexp_full_match(lower(tidy(cell)), 'liked?|(thumbs?[-_ ]?)?up(vote)?|👍') then true
+    when regexp_full_match(lower(tidy(cell)), 'disliked?|(thumbs?[-_ ]?)?down(vote)?|👎') then false
     else truth(cell)
 end;
 

@@ -19,6 +19,17 @@ def far_marker(ratings: Iterable[float]) -> float | None:
     return None
 
 
+def lone_value(ratings: Iterable[float]) -> float | None:
+    """Any other value that lies alone, well off a small scale."""
+    values = sorted(set(ratings))
+    if len(values) > 3:
+        if 4 * max(values[-2], -values[0]) < values[-1] and values[-2] <= 10:
+            return values[-1]
+        if values[0] < 0 <= values[1] and values[-1] > 2 and not any(v % 1 for v in values):
+            return values[0]
+    return None
+
+
 def matrix_marker(counts: Mapping[float, int], *, has_gaps: bool, declared: bool) -> float | None:
     """A matrix must mark its gaps somehow, so any usual marker at an end of its scale is suspect.
     Where gaps are already marked, the value must stand apart or fill most of the matrix."""

@@ -74,7 +74,9 @@ def ask_about_numbers(choice: Choice) -> None:
     owners = [look for role in ("user", "item") if (look := choice[role])]
 
     def may_measure(look: Look) -> bool:
-        if look.role or look.is_identifier or look.is_fact or is_row_number(look.name):
+        if look.role not in (None, "title", "event") or look.is_named("type$"):
+            return False
+        if look.is_identifier or look.is_fact or is_row_number(look.name):
             return False
         if not (choice["user"] or choice["basket"] is None or look.is_named(_AMOUNT)):
             return False
@@ -99,7 +101,7 @@ def ask_about_numbers(choice: Choice) -> None:
         f"{rating} if that holds ratings" * is_rating,
         f"{implicit} to load counts" * bool(counts),
         f"{implicit} {rating} if it holds counts" * (not counts and _may_count(look)),
-        f"{implicit} to load interactions without it" * (not counts),
+        f"{implicit} to load interactions without it" * (not (counts or look.has_thumbs)),
     )
 
 
@@ -199,8 +201,9 @@ def check_ids(choice: Choice, *, one_user: bool) -> None:
     refuse_times_as_ids(choice)
     item = choice["item"]
     if item and not choice["rating"] and _is_scale(choice, item):
-        is_dated = not choice.has_header and any(x.has_times for x in choice.looks.values())
-        if item.role == "rating" or (is_dated and not choice["event"]):
+        is_dated = any(look.has_times for look in choice.looks.values()) and not choice["event"]
+        is_vague = not (item.role or item.is_identifier) and len(item.values) >= _ENOUGH_ROWS
+        if item.role == "rating" or (is_dated and (is_vague or not choice.has_header)):
             raise RecsqlError(
                 f"{choice.label} has only a few small numbers in {printable(item.name)}, which "
                 "look like ratings and not like items. Add a column of items or, if these are "

@@ -8,20 +8,19 @@ import pyarrow as pa
 from recsql import ids
 from recsql.checks import checked_scale
 from recsql.errors import RecsqlError
+from recsql.reading.amounts import Amounts
 from recsql.reading.columns import Column, Columns, flag, printable, role_of
 from recsql.reading.layout import Hints
-from recsql.reading.markers import far_marker, matrix_marker
-from recsql.reading.questions import LARGEST_UNNAMED_RATING
+from recsql.reading.paths import Source
 from recsql.reading.roles import settle, start_choice
 from recsql.reading.sheet import Sheet
-from recsql.reading.sources import FileOptions, Source, open_sheet
+from recsql.reading.sources import FileOptions, open_sheet
 from recsql.reading.values import (
     absent,
     blank,
     check_ids,
     clear_missing_ids,
     id_sql,
-    number_sql,
     time_sql,
 )
 from recsql.reading.wide import unpivot
@@ -40,17 +39,6 @@ class Ratings:
     skipped: dict[str, int]
     left_out: list[str]
     notes: list[str]
-
-
-@dataclass(frozen=True)
-class _Numbers:
-    """What the caller has said about the ratings or counts."""
-
-    missing: str | None
-    unrated: float | None
-    bounds: list[float]
-    decimal: str | None
-    wide: bool
 
 
 def read_ratings(
@@ -89,7 +77,7 @@ def read_ratings(
     if basket_lines:
         _refuse("basket-lines", ignore=ignore or None, **named)
         named["basket"] = "basket"
-    numbers = _Numbers(
+    amounts = Amounts(
         None if missing is None else str(missing).strip(),
         None if unrated is None else _number(unrated, "unrated"),
         checked_scale(scale) or [],
@@ -100,9 +88,7 @@ def read_ratings(
     with open_sheet(source, FileOptions(encoding, delimiter, sheet, hints, skip_bad)) as table:
         choice = start_choice(table, ignore, **named)
         if wide:
-            table, cells, roles = unpivot(
-                table, choice, implicit=implicit, marker=numbers.missing, bounds=numbers.bounds
-            )
+            table, cells, roles = unpivot(table, choice, amounts, implicit=implicit)
         else:
             roles = settle(choice, implicit=implicit, one_user=as_user is not None)
             cells = {role: table.cells[name] for role, name in roles.columns.items()}
@@ -111,18 +97,17 @@ def read_ratings(
         if as_user is not None:
             cells["user"] = table.add_column("", _own_id(as_user))
 
-        value = _values(table, cells, numbers, "count" if roles.implicit else "rating")
-        if roles.implicit:
-            amounts = _counts(table, cells, value, wide)
-        else:
+        rated, quantity, is_event = "null::double", "1::double", _has(table, cells, "event")
+        if not roles.implicit:
             is_unnamed = not (choice.has_header or rating or wide)
-            amounts = _ratings(table, cells, value, numbers, is_unnamed)
-        times = _times(table, cells, dayfirst)
-        rows = table.arrow(
-            _ids(table, cells)
-            | {"rating": amounts[0], "rated_at": times, "quantity": amounts[1]}
-            | _labels(table, cells)
-        )
+            rated = amounts.ratings(table, cells["rating"], is_event, is_unnamed=is_unnamed)
+            may_lack = unrated is not None or "event" in cells
+            quantity = f"if({rated} is null, 1, null)::double" if may_lack else "null::double"
+        elif "rating" in cells:
+            quantity = amounts.counts(table, cells["rating"], is_event)
+        _check_labels(table, cells)
+        values = {"rating": rated, "rated_at": _times(table, cells, dayfirst), "quantity": quantity}
+        rows = table.arrow(_ids(table, cells) | values | _labels(table, cells))
         table.require_rows()
         notes = roles.notes + _guest_note(table, roles.left_out if "basket" not in cells else [])
         columns = {} if basket_lines else roles.columns
@@ -211,94 +196,6 @@ def _check_labels(table: Sheet, cells: dict[str, str]) -> None:
     for role, condition in optional.items():
         if role in cells:
             check_ids(table, cells[role], role, optional=condition)
-
-
-def _values(table: Sheet, cells: dict[str, str], numbers: _Numbers, noun: str) -> str:
-    """Skip the rows that lack something, and read the others' rating or count. An event needs
-    neither, and its value is then null."""
-    if "rating" not in cells:
-        _check_labels(table, cells)
-        return "null::double"
-    cell, reason = cells["rating"], None if numbers.wide else f"empty {noun}"
-    is_gap = absent(table, cell)
-    table.skip(f"{is_gap} and not ({_has(table, cells, 'event')})", reason)
-    if numbers.missing is not None and table.is_text(cell):
-        table.skip(f"trim({cell}) = ?", reason, [numbers.missing])
-    value = number_sql(table, cell, numbers.decimal)
-    if "event" in cells:
-        value = f"if({is_gap}, null, {value})"
-    if numbers.missing is not None:
-        table.skip(f"{value} = try_cast(? as double)", reason, [numbers.missing])
-    _check_labels(table, cells)
-    table.reject(
-        f"not coalesce(isfinite({value}), {is_gap})",
-        f"concat({cell}, ' under ', c1)" if numbers.wide else cell,
-        f"{noun} {{}} is not a finite number. Correct it",
-        reason=f"bad {noun}",
-    )
-    return value
-
-
-def _counts(table: Sheet, cells: dict[str, str], value: str, wide: bool) -> tuple[str, str]:
-    """The `rating` and `quantity` columns of interactions."""
-    table.skip(
-        f"{value} = 0 and not ({_has(table, cells, 'event')})", None if wide else "zero count"
-    )
-    if wide:
-        table.skip(f"{value} < 0", "negative count")
-    return "null::double", f"coalesce(nullif({value}, 0), 1)"
-
-
-def _ratings(
-    table: Sheet, cells: dict[str, str], value: str, numbers: _Numbers, is_unnamed: bool
-) -> tuple[str, str]:
-    """The `rating` and `quantity` columns, once the ratings are known to be on one scale."""
-    rating = value if numbers.unrated is None else f"nullif({value}, '{numbers.unrated}'::double)"
-    shown = f"without_point({value}::varchar)"
-    if numbers.bounds:
-        low, high = numbers.bounds
-        table.reject(
-            f"{rating} not between '{low}'::double and '{high}'::double",
-            shown,
-            f"rating {{}} is outside the scale {low:g} to {high:g}. Correct it or --scale",
-            reason="rating outside the scale",
-        )
-    elif str(numbers.missing).lower() != "none" or numbers.missing is None:
-        _ask_about_markers(table, cells["rating"], rating, numbers)
-    if is_unnamed and not numbers.bounds:
-        table.refuse(
-            f"{rating} > {LARGEST_UNNAMED_RATING}",
-            shown,
-            "{} looks more like a count than a rating. Pass --implicit for counts, "
-            "or --scale with the lowest and highest rating.",
-        )
-    may_be_null = numbers.unrated is not None or "event" in cells
-    return rating, f"if({rating} is null, 1, null)::double" if may_be_null else "null::double"
-
-
-def _ask_about_markers(table: Sheet, cell: str, rating: str, numbers: _Numbers) -> None:
-    counts = dict(
-        table.connection.execute(f"""
-            select {rating} as value, sum(n)
-            from (select {cell}, count(*) as n from {table.table} group by {cell})
-            group by value having value is not null
-        """).fetchall()
-    )
-    if numbers.wide:
-        [has_gaps] = table.first("count(*) < count(distinct source_row) * count(distinct c1)")
-        declared = numbers.missing is not None or numbers.unrated is not None
-        marker = matrix_marker(counts, has_gaps=has_gaps, declared=declared)
-        remedy = f"--missing {marker} if it does"
-    else:
-        marker = far_marker(counts)
-        remedy = f"--unrated {marker} to keep such rows as seen, --missing {marker} to skip them"
-    if marker is not None:
-        table.refuse(
-            f"{rating} = {marker}",
-            str(marker),
-            f'{{}} may mean "not rated". Pass {remedy}, '
-            "or --missing none if every number is a rating.",
-        )
 
 
 def _times(table: Sheet, cells: dict[str, str], dayfirst: bool | None) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from recsql.reading import questions
 from recsql.reading.choice import Choice
@@ -43,10 +42,6 @@ def choose_roles(
     named = named_columns(names, label, **options)
     choice = Choice(label, looks, True, named, ignored_columns(names, label, ignore))
     return settle(choice, implicit=implicit, is_file=False)
-
-
-def pick_columns(names: list[str], **options: Any) -> dict[str, str]:
-    return choose_roles(dict.fromkeys(names, ()), **options).columns
 
 
 def start_choice(sheet: Sheet, ignore: Columns = None, **options: Column) -> Choice:
@@ -129,6 +124,8 @@ def _give_event(choice: Choice) -> None:
 
 def give_time(choice: Choice) -> None:
     """The column of times, whatever its name, and a column of clock times that goes with it."""
+    if (named := choice["time"]) and named.has_clocks and any(x.has_times for x in choice.free):
+        choice.chosen["clock"] = choice.chosen.pop("time")
     if "time" not in choice.chosen:
         held = [look for look in choice.free if look.has_times and not look.dates_something_else]
         choice.give("time", choice.best_named("time", held))
@@ -139,9 +136,9 @@ def give_time(choice: Choice) -> None:
             )
         choice.give("time", next(iter(held), None))
     if (date := choice["time"]) and date.has_whole_days:
-        names = list(choice.looks)
+        places = {name: place for place, name in enumerate(choice.looks)}
         for look in choice.free:
-            is_beside = abs(names.index(look.name) - names.index(date.name)) == 1
+            is_beside = abs(places[look.name] - places[date.name]) == 1
             if (is_beside or look.is_named(".*(time|clock|hour)")) and look.has_times_of_day:
                 choice.give("clock", look)
 

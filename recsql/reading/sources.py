@@ -1,11 +1,9 @@
 """Whatever a user hands over, opened as one sheet."""
 
 import bz2
-import glob
 import gzip
 import io
 import lzma
-import os
 import re
 import sys
 import zlib
@@ -18,22 +16,19 @@ from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
-from urllib.parse import unquote
 
 import duckdb
 import pyarrow as pa
 
 from recsql.errors import RecsqlError
 from recsql.reading import formats
-from recsql.reading.baskets import basket_rows
+from recsql.reading.baskets import basket_rows, cells_of
 from recsql.reading.columns import listed, printable
 from recsql.reading.delimited import read_delimited
 from recsql.reading.layout import Hints
+from recsql.reading.paths import Source, find_parts, partitions
 from recsql.reading.sheet import Copy, Sheet, private_connection
 from recsql.reading.stray_rows import remove_stray_rows
-
-# A path, a glob, "-", a list of those, a DataFrame, or anything that exports an Arrow stream.
-Source = Any
 
 _COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -41,8 +36,6 @@ _COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zX": lzma.open,
 }
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_MARKER_FILE = re.compile(r"_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|.*\.crc")
-_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _JSON_START = re.compile(r'\ufeff?\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*$')
 
 
@@ -63,12 +56,12 @@ def open_sheet(source: Source, options: FileOptions) -> Iterator[Sheet]:
         connection = stack.enter_context(private_connection())
         stack.enter_context(_within_memory())
         sheets = []
-        for index, part in enumerate(_parts(source)):
+        for index, part in enumerate(find_parts(source)):
             copy = Copy(f"part{index}", stack.enter_context(TemporaryFile(buffering=0)))
             sheet = _read_part(connection, part, copy, options)
             sheet.skip_bad = options.skip_bad
             remove_stray_rows(sheet, wide=options.hints.wide, keep_totals=options.keep_totals)
-            for name, value in _partitions(part, source):
+            for name, value in partitions(part, source):
                 sheet.add_column(name, value)
             sheets.append(sheet)
         yield sheets[0] if len(sheets) == 1 else _stacked(sheets)
@@ -84,76 +77,11 @@ def _within_memory() -> Iterator[None]:
         ) from None
 
 
-def _parts(source: Source) -> list[Source]:
-    if isinstance(source, list | tuple):
-        if not source or not all(isinstance(part, str | os.PathLike) for part in source):
-            raise RecsqlError("A list to load must hold paths. Put rows in a DataFrame.")
-        return _without_markers([path for part in source for path in _parts(part)])
-    if not isinstance(source, str | os.PathLike):
-        return [source]
-    path = os.path.expanduser(source)  # noqa: PTH111
-    if Path(path).is_dir() and path != "-":
-        return _folder_parts(Path(path))
-    if path == "-" or os.path.lexists(path):
-        return [path]
-    if matches := sorted(glob.glob(path, recursive=True)):  # noqa: PTH207
-        return _without_markers(matches)
-    remedy = "Download it first." if "://" in path else "Check the path."
-    raise RecsqlError(f"No file matches {printable(path, 200)}. {remedy}")
-
-
-def _without_markers(paths: list[str]) -> list[str]:
-    """Paths less the files, such as `_SUCCESS`, that a job leaves beside its output."""
-    return [path for path in paths if not _MARKER_FILE.fullmatch(Path(path).name)] or paths
-
-
-def _folder_parts(folder: Path) -> list[str]:
-    """The parts of one table, as Spark, DuckDB and Arrow write them."""
-    label = printable(str(folder), 200)
-    if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
-        raise RecsqlError(
-            f"{label} is a Delta or Iceberg table, whose files include deleted rows. "
-            "Export it as Parquet."
-        )
-    parts = [
-        str(path)
-        for path in sorted(folder.rglob("*"))
-        if (path.suffix == ".parquet" or path.name.startswith("part-")) and path.is_file()
-        if path.stat().st_size
-        and not any(name[0] in "._" for name in path.relative_to(folder).parts)
-    ]
-    if not parts:
-        raise RecsqlError(f"{label} is a folder with no Parquet parts. Name a file, or use a *.")
-    return parts
-
-
-def _partitions(part: Source, source: Source) -> list[tuple[str, str | None]]:
-    """The columns that a folder keeps in the names of its subfolders, as in `day=2024-01-31`."""
-    if not isinstance(source, str | os.PathLike):
-        return []
-    folder = Path(os.path.expanduser(source))  # noqa: PTH111
-    if folder not in Path(part).parents:
-        return []
-    pairs = (
-        name.split("=", 1) for name in Path(part).relative_to(folder).parts[:-1] if "=" in name
-    )
-    return [(key, None if value == _NO_PARTITION else unquote(value)) for key, value in pairs]
-
-
 def _read_typed(
     connection: duckdb.DuckDBPyConnection, rows: pa.Table, table: str, label: str, hints: Hints
 ) -> Sheet:
     if hints.basket_lines:
-        lines = (
-            [
-                str(one)
-                for cell in row
-                for one in (cell if isinstance(cell, list) else [cell])
-                if one is not None
-            ]
-            for row in zip(*(column.to_pylist() for column in rows.columns), strict=True)
-        )
-        rows = basket_rows([[name or "item" for name in rows.column_names], *lines], True, label)
+        rows = basket_rows(cells_of(rows), True, label)
     return formats.read_arrow(connection, rows, table, label)
 
 

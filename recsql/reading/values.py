@@ -18,12 +18,19 @@ def absent(sheet: Sheet, cell: str) -> str:
 
 
 def clear_missing_ids(sheet: Sheet, cell: str) -> None:
-    """Among numbers, `NA` and its like mean no id. Among names, they are names."""
+    """Among numbers and hashes, `NA` and its like mean no id. Among names, they are names."""
     if not sheet.is_text(cell):
         return
-    is_word = f"try_cast({cell} as double) is null and not is_absent({cell})"
-    if not sheet.first("1", is_word) and sheet.first("1", f"not is_absent({cell})"):
-        sheet.connection.execute(f"update {sheet.table} set {cell} = null where is_absent({cell})")
+    is_name = f"""case
+        when try_cast({cell} as double) is not null or is_absent({cell}) then false
+        else not regexp_full_match({cell}, '[0-9a-fA-F-]{{32,}}')
+    end"""
+    is_missing = f"is_absent({cell})"
+    if sheet.first("1", is_name):
+        is_missing = f"{cell} = '\\N'"
+    elif not sheet.first("1", f"not {is_missing}"):
+        is_missing += f" and {cell} <> 'NA'"
+    sheet.connection.execute(f"update {sheet.table} set {cell} = null where {is_missing}")
 
 
 def check_ids(sheet: Sheet, cell: str, role: str, *, optional: str = "false") -> None:

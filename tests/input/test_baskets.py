@@ -21,6 +21,7 @@ def baskets(source):
         LINES,
         LINES.replace(",", "; ").replace("\n", "\r\n"),
         "dry figs,nut,\nnut,,\noil,nut,dry figs\n",
+        "1,dry figs,nut\n2,nut\n3,oil,nut,dry figs\n",
         "Items,Item 1,Item 2,Item 3\n2,dry figs,nut,\n1,nut,,\n3,oil,nut,dry figs\n",
     ],
 )
@@ -32,6 +33,7 @@ def test_one_basket_per_line(save, content):
 
 def test_numbers_and_lists(save):
     assert baskets(save("4 7 9 \n7\n9 4\n")) == [[4, 7, 9], [7], [9, 4]]
+    assert baskets(save('order,items\n1,"fig, nut"\n2,oil\n')) == [["fig", "nut"], ["oil"]]
     assert baskets(pa.table({"items": BASKETS})) == BASKETS
 
 

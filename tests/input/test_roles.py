@@ -46,7 +46,7 @@ def test_an_event_needs_no_rating_or_count(read):
 
 
 def test_guests_and_returns_are_passed_on(save, read):
-    content = "receipt,customer,sku,qty\n1,,fig,2\n2,7,fig,-2\n3,NULL,nut,1\n,,oil,1\n"
+    content = "receipt,customer,sku,qty\n1,,fig,2\n2,7,fig,(2)\n3,NULL,nut,1\n,,oil,1\n"
     rows = read(content, "user_id quantity basket_id", basket="receipt")
     assert rows == [(None, 2, "1"), (7, -2, "2"), (None, 1, "3")]
     ratings = read_ratings(save(content), implicit=True)
@@ -99,6 +99,7 @@ def test_one_persons_file(read):
     [
         "paid_timestamp\n1,2,2024-03-25 18:30",
         "zeit\n1,2,25.03.2024 18:30",
+        "viewed\n1,2,45376.7708333",
         "logged\n1,2,1711391400",
         "posted\n1,2,Mon Mar 25 11:30:00 -0700 2024",
         "release_date,watched\n1,2,1999-01-01,2024-03-25T18:30Z",
@@ -110,6 +111,11 @@ def test_one_persons_file(read):
 )
 def test_times_under_any_name(read, columns):
     assert read(f"user,item,{columns}\n", "rated_at") == [(datetime(2024, 3, 25, 18, 30),)]
+
+
+def test_a_clock_that_is_named_as_the_time_joins_its_date(read):
+    rows = read("user,item,day,at\n1,2,2024-03-25,18:30\n", "rated_at", time="at")
+    assert rows == [(datetime(2024, 3, 25, 18, 30),)]
 
 
 def test_typed_times_under_any_name():

@@ -148,6 +148,10 @@ def test_among_numbers_a_word_for_nothing_is_no_id(save, triples):
     ratings = read_ratings(save("user,item\nNA,1\nNULL,2\n\\N,3\n7,n/a\n8,4\n"))
     assert triples(ratings) == [(8, 4, None)]
     assert ratings.skipped == {"empty user": 3, "empty item": 1}
+    for other in ("ann", "ab" * 16):
+        assert triples(read_ratings(save(f"user,item\n\\N,1\n{other},2\n"))) == [(other, 2, None)]
+    guests = read_ratings(save("order,user,item\n1,NULL,2\n"), basket="order")
+    assert guests.rows["user_id"].to_pylist() == [None]
 
 
 @pytest.mark.parametrize("role", ["user", "item", "basket"])
@@ -160,7 +164,9 @@ def test_an_id_with_a_nul_never_loads(role):
     assert read_ratings(rows, basket="basket", skip_bad=True).skipped == {f"bad {role}": 1}
 
 
-@pytest.mark.parametrize("given", [[8, -1], [0, 4, -1], [5, 99], [-7, 9, -999]])
+@pytest.mark.parametrize(
+    "given", [[8, -1], [0, 4, -1], [5, 99], [-7, 9, -999], [1, 2, 5, 255], [1, 2, 5, -3]]
+)
 def test_a_far_off_rating_is_asked_about(column, given):
     with pytest.raises(RecsqlError, match=f"--unrated {given[-1]} "):
         column("rating", given)

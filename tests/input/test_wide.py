@@ -99,13 +99,13 @@ def test_an_item_that_starts_like_a_total_is_kept(save):
 
 def test_a_survey_keeps_its_times_and_leaves_out_its_text(save, triples):
     path = save(
-        "Sent,Team,Name,Vegan,Ice Age,Up,Comments\n"
-        "2024-03-25 09:00,red,al,yes,5,2,fun\n2024-03-26 10:00,red,bo,no,,3,10\n"
+        "Sent,Team,Name,Vegan,Ice Age,Up,Comments,Comments\n"
+        "2024-03-25 09:00,red,al,yes,5,2,fun,ok\n2024-03-26 10:00,red,bo,no,,3,10,\n"
     )
     ratings = read_ratings(path, wide=True)
     assert triples(ratings) == [("al", "Ice Age", 5), ("al", "Up", 2), ("bo", "Up", 3)]
     assert [time.day for time in ratings.rows["rated_at"].to_pylist()] == [25, 25, 26]
-    assert ratings.left_out == ["Team", "Vegan", "Comments"]
+    assert ratings.left_out == ["Team", "Vegan", "Comments", "Comments (2)"]
 
 
 def test_items_in_rows(save, triples):
@@ -120,6 +120,9 @@ def test_items_in_rows(save, triples):
     ("content", "message"),
     [
         ("user,Sum,a,b\nal,5,2,3\nbo,4,4,\n", "--ignore Sum"),
+        ("user,a,b,c,pts\nal,1,2,3,6\nbo,4,,1,5\n", "--ignore pts"),
+        ("ID,user,a,b\n1,al,2,3\n2,bo,4,\n", "--ignore ID"),
+        ("user,x,y,z,a,b\nal,31,170,70,1,2\nbo,47,180,80,4,5\n", "x --ignore y --ignore z"),
         ("user,gender,a,b\nal,0,2,3\nbo,1,4,\n", "--ignore gender"),
         ("user,x,a,y,b\nal,31,2,170,3\nbo,45,4,181,\n", "--ignore x --ignore y"),
         ("40,1.5,99,-3\n100,99,2,8\n40,-6,7,99\n", "--ignore 1 --missing 99"),

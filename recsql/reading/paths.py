@@ -1,0 +1,73 @@
+"""The files behind a path, a glob, a folder or a list of them."""
+
+import glob
+import os
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from recsql.errors import RecsqlError
+from recsql.reading.columns import printable
+
+# A path, a glob, "-", a list of those, a DataFrame, or anything that exports an Arrow stream.
+Source = Any
+
+_MARKER_FILE = re.compile(r"_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|.*\.crc")
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def find_parts(source: Source) -> list[Source]:
+    if isinstance(source, list | tuple):
+        if not source or not all(isinstance(part, str | os.PathLike) for part in source):
+            raise RecsqlError("A list to load must hold paths. Put rows in a DataFrame.")
+        return _without_markers([path for part in source for path in find_parts(part)])
+    if not isinstance(source, str | os.PathLike):
+        return [source]
+    path = os.path.expanduser(source)  # noqa: PTH111
+    if Path(path).is_dir() and path != "-":
+        return _folder_parts(Path(path))
+    if path == "-" or os.path.lexists(path):
+        return [path]
+    if matches := sorted(glob.glob(path, recursive=True)):  # noqa: PTH207
+        return _without_markers(matches)
+    remedy = "Download it first." if "://" in path else "Check the path."
+    raise RecsqlError(f"No file matches {printable(path, 200)}. {remedy}")
+
+
+def _without_markers(paths: list[str]) -> list[str]:
+    """Paths less the files, such as `_SUCCESS`, that a job leaves beside its output."""
+    return [path for path in paths if not _MARKER_FILE.fullmatch(Path(path).name)] or paths
+
+
+def _folder_parts(folder: Path) -> list[str]:
+    """The parts of one table, as Spark, DuckDB and Arrow write them."""
+    label = printable(str(folder), 200)
+    if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
+        raise RecsqlError(
+            f"{label} is a Delta or Iceberg table, whose files include deleted rows. "
+            "Export it as Parquet."
+        )
+    parts = [
+        str(path)
+        for path in sorted(folder.rglob("*"))
+        if (path.suffix == ".parquet" or path.name.startswith("part-")) and path.is_file()
+        if path.stat().st_size
+        and not any(name[0] in "._" for name in path.relative_to(folder).parts)
+    ]
+    if not parts:
+        raise RecsqlError(f"{label} is a folder with no Parquet parts. Name a file, or use a *.")
+    return parts
+
+
+def partitions(part: Source, source: Source) -> list[tuple[str, str | None]]:
+    """The columns that a folder keeps in the names of its subfolders, as in `day=2024-01-31`."""
+    if not isinstance(source, str | os.PathLike):
+        return []
+    folder = Path(os.path.expanduser(source))  # noqa: PTH111
+    if folder not in Path(part).parents:
+        return []
+    pairs = (
+        name.split("=", 1) for name in Path(part).relative_to(folder).parts[:-1] if "=" in name
+    )
+    return [(key, None if value == _NO_PARTITION else unquote(value)) for key, value in pairs]
