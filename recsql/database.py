@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from recsql import progress
 from recsql.checks import checked, checked_scale, listed, public
-from recsql.data import edits, install, loading, opening, refitting, sources, store
+from recsql.data import edits, install, loading, opening, other_sources, refitting, sources, store
 from recsql.data.items import load_items
 from recsql.data.reports import Choices, ItemsReport, LoadReport
 from recsql.engines import open_engine
@@ -75,6 +75,7 @@ class Database:
         self,
         source: Any = None,
         *,
+        table: str | None = None,
         duplicates: relations.Duplicates = "latest",
         counts: Literal["add", "replace"] | None = None,
         scale: tuple[float, float] | None = None,
@@ -87,6 +88,7 @@ class Database:
     ) -> LoadReport:
         """Add or update ratings from a file, DataFrame or Arrow table, in one transaction.
 
+        With `table`, the source is another database's URL, and `items` may name a table there.
         `options` are user, item, rating, time, basket, event, wide, implicit and the others in
         docs/loading.md. Without a source, only `scale` and `event_weights` are set. Afterwards,
         fits that the load left materially stale are made again; `fit` forces or prevents that.
@@ -101,26 +103,33 @@ class Database:
         if title is not None and items is None:
             raise RecsqlError("--title names a column of --items.")
         if source is None:
-            report = loading.configure(installation, rules, has_options=bool(options or items))
+            report = loading.configure(
+                installation, rules, has_options=bool(options or items or table)
+            )
             return refitting.after_load(installation, report, fit)
         bounds = rules.scale or (None if replace else catalog.scale)
         with installation.progress("Loading", None):
             # Both are read before either is stored, so that a bad file stops the whole call.
+            rows = other_sources.fetched(source, table)
+            items = other_sources.fetched_items(items, source if table else None)
             catalogue = None if items is None else _read_catalogue(items, title, options)
-            read = _called(reading.read_ratings, source, scale=bounds, **options)
-            report = loading.load(installation, read, replaced(rules, label=loading.label(source)))
+            read = _called(reading.read_ratings, rows, scale=bounds, **options)
+            label = table or loading.label(source)
+            report = loading.load(installation, read, replaced(rules, label=label))
             if catalogue:
                 report = replaced(
                     report, catalogue=load_items(installation, catalogue, replace=replace)
                 )
         return refitting.after_load(installation, report, fit)
 
-    def load_items(self, source: Any, *, replace: bool = False, **options: Any) -> ItemsReport:
+    def load_items(
+        self, source: Any, *, table: str | None = None, replace: bool = False, **options: Any
+    ) -> ItemsReport:
         """Add or update titles and other attributes. `item=` and `title=` name those columns."""
         from recsql import reading
 
         self.installation.require_writable()
-        read = _called(reading.read_items, source, **options)
+        read = _called(reading.read_items, other_sources.fetched(source, table), **options)
         return load_items(self.installation, read, replace=replace)
 
     def use(

@@ -47,6 +47,7 @@ column_options = common.together(
 )
 _ignore_option = click.option("--ignore", multiple=True, help="A column to leave out.")
 _format_options = common.together(
+    click.option("--table", help="The table to read, when the source is a database's URL."),
     click.option("--encoding", help="Default: utf-8."),
     click.option("--delimiter"),
     click.option("--header/--no-header", default=None, help="Whether the first row has names."),
@@ -73,7 +74,7 @@ _format_options = common.together(
 @common.flag("--wide", "The file is a matrix of users by items.")
 @click.option("--missing", help="With --wide: the marker of an empty cell, or none.")
 @_format_options
-@click.option("--items", help="A file of titles and other attributes.")
+@click.option("--items", help="A file of titles and other attributes; with --table, also a table.")
 @click.option("--title", help="The title column of --items.")
 @click.option("--fit/--no-fit", default=None, help="Default: fit where answers would be slow.")
 def load(files: tuple[str, ...], fit: bool | None, **options: Any) -> None:

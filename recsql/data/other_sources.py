@@ -1,6 +1,7 @@
 """Tell a database's URL from a file, and fetch the table that a load names."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from recsql.errors import RecsqlError
@@ -23,6 +24,13 @@ def fetched(source: Any, table: str | None) -> Any:
     from recsql.engines import others
 
     return others.read(parts[0], table)
+
+
+def fetched_items(items: Any, database: Any) -> Any:
+    """In a load from a `database`, a name that is no file's is that of a table there."""
+    if database is None or not isinstance(items, str) or _is_database(items):
+        return fetched(items, None)
+    return items if Path(items).expanduser().exists() else fetched(database, items)
 
 
 def _is_database(source: Any) -> bool:

@@ -3,17 +3,21 @@
 import re
 import secrets
 import subprocess
+from functools import cache
 
 import duckdb
 import pandas as pd
 import pytest
 
 import recsql
+from recsql.export import script
+from recsql.models import ALGORITHMS
 from recsql.plans.dialects import DUCKDB, POSTGRES, SPARK
 from tests.support import assert_same, program, random_ratings, text_id
 
 ON_SPARK = pytest.mark.xdist_group("spark")
 ENGINES = ["duckdb", "postgres", pytest.param("spark", marks=ON_SPARK)]
+PASSWORD = "s3cret-word"
 LIST = ["user_id", "rank", "item_id", "score", "raw_score", "support", "source"]
 
 
@@ -45,8 +49,6 @@ class Place:
         return DUCKDB.quote(self.schema, name)
 
     def export(self, table, **options):
-        from recsql.export import script
-
         return script(table, **{"dialect": self.dialect.name, "schema": self.schema} | options)
 
     def tables(self):
@@ -93,6 +95,10 @@ class Postgres(Place):
         copy = f"copy {table} from stdin (format csv, header)"
         run(program("psql"), self.target, "-c", copy, input=frame.to_csv(index=False))
 
+    def publish_all_tables(self):
+        owner = self.target.replace("analyst@", "postgres@")
+        run(program("psql"), owner, "-c", "create publication everything for all tables")
+
     def run(self, script):
         """Without ON_ERROR_STOP, so that the client goes on after an error."""
         if "ERROR" in (errors := run(program("psql"), self.target, input=script).stderr):
@@ -135,6 +141,40 @@ def shop(text=True):
         }
     )
     return ratings, items
+
+
+def shop_events():
+    """Typed events with guests and returns, their options, and the same rows without those that
+    the returns cancel."""
+    rows = shop()[0].rename(columns={"rating": "units"})
+    rows["order"] = rows.index // 4
+    rows["kind"] = [["View", "addToCart", "purchase", "gift"][i % 4] for i in rows.index]
+    rows["user_id"] = rows["user_id"].where(rows["order"] % 5 > 0)
+    regretted = rows[:1].assign(user_id=text_id(1), item_id=text_id(7), kind="purchase", units=9.0)
+    returned = regretted.assign(units=-9.0, order=999, at=rows["at"].max())
+    options = {"rating": "units", "implicit": True, "time": "at", "basket": "order"}
+    options |= {"event": "kind", "event_weights": {"gift": 2.5}}
+    return (
+        pd.concat([rows, regretted.assign(order=998), returned], ignore_index=True),
+        options,
+        rows,
+    )
+
+
+@cache
+def every_model():
+    """Each model that can be exported, with settings that reach the SQL which engines differ in."""
+    models = {}
+    for name in ALGORITHMS:
+        try:
+            script("reviews", items="things", time="at", basket="order", model=name)
+            models[name] = {}
+        except recsql.RecsqlError as error:
+            assert "needs Python" in str(error)
+    return models | {
+        "buy_again": {"half_life": 3},
+        "text_knn": {"ngrams": 3, "columns": "title,genre"},
+    }
 
 
 def reference(ratings, items=None, **options):
