@@ -9,7 +9,7 @@ from recsql import RecsqlError
 from recsql.export import dbt
 from recsql.models import DEFAULT_RANKER
 from tests.support import program, text_id
-from tests.warehouses.places import ENGINES, assert_lists, reference, run, shop
+from tests.warehouses.places import ENGINES, ScriptError, assert_lists, reference, run, shop
 
 on_adapters = pytest.mark.parametrize("place", ENGINES[:2], indirect=True)
 
@@ -37,7 +37,11 @@ def build(place, project, monkeypatch, variables):
     # `dbt deps` only links a local package.
     (project / "dbt_packages").mkdir()
     (project / "dbt_packages/recsql").symlink_to(project / "packages/recsql")
-    run(program("dbt"), "build", "--profiles-dir", ".", cwd=project)
+    return rebuild(place, project)
+
+
+def rebuild(place, project, *arguments):
+    run(program("dbt"), "build", "--profiles-dir", ".", *arguments, cwd=project)
     return place.read("marts", "recsql_recommendations")
 
 
@@ -48,6 +52,20 @@ def test_ml_100k_from_a_ref(place, movies, tmp_path, monkeypatch):
     dbt(tmp_path / "packages/recsql", "overridden")
     found = build(place, tmp_path, monkeypatch, {"recsql_ratings": "{{ ref('staged') }}"})
     assert_lists(found, expected)
+    if place.dialect.name == "postgres":
+        result = "marts.recsql_recommendations"
+        place.sql(f"grant select on {result} to public; create view app as table {result}")
+        place.publish_all_tables()
+        assert_lists(rebuild(place, tmp_path, "--select", "recsql_recommendations"), expected)
+        kept = place.sql(
+            f"select has_table_privilege('public', '{result}', 'select') as granted, indexdef "
+            "from pg_indexes, (select from app limit 1) as app where schemaname = 'marts'"
+        )
+        assert [(g, i[-15:]) for g, i in kept.to_numpy()] == [(True, "(user_id, rank)")]
+        place.sql(f"truncate {place.schema}.reviews")
+        with pytest.raises(ScriptError, match="no usable rows"):
+            rebuild(place, tmp_path)
+        assert_lists(place.read("marts", "recsql_recommendations"), expected)
 
 
 @on_adapters

@@ -38,6 +38,13 @@ def test_snowflake_reads_plain_names_as_it_stores_them():
     assert all(name in text for name in ('"SALES"."Reviews"', '"CUSTOMER_ID"', '"Item Id"'))
 
 
+@pytest.mark.parametrize("dialect", ["snowflake", "bigquery", "databricks", "spark"])
+def test_scripts_leave_the_schema_or_the_format_to_the_warehouse(dialect):
+    text = script("reviews", dialect=dialect, schema="recs", model="popular")
+    assert ("create schema" in text) == (dialect in ("databricks", "spark"))
+    assert "using parquet" not in text
+
+
 def test_the_command_matches_the_function(tmp_path):
     arguments = ["--model", "item_knn:k=5", "-n", "3", "--exclude", "1,2", "--scale", "1,5"]
     expected = script(
@@ -64,6 +71,8 @@ def test_the_command_matches_the_function(tmp_path):
         (["--where", "price <", "--items", "t"], "one SQL expression"),
         (["--into", "Reviews"], "could overwrite"),
         (["--dialect", "bigquery"], "--schema"),
+        (["--table", ""], "names the source"),
+        (["--user", "none", "--basket", "b"], "need a user column"),
         (["-n", "0"], "n must be"),
     ],
 )

@@ -5,10 +5,18 @@ import uuid
 import pandas as pd
 import pytest
 
-from recsql.models import ALGORITHMS, DEFAULT_RANKER
+from recsql.models import DEFAULT_RANKER
 from recsql.state import list_tables
 from tests.support import text_id
-from tests.warehouses.places import ENGINES, ScriptError, assert_lists, reference, shop
+from tests.warehouses.places import (
+    ENGINES,
+    ScriptError,
+    assert_lists,
+    every_model,
+    reference,
+    shop,
+    shop_events,
+)
 
 
 def lists(place):
@@ -16,29 +24,46 @@ def lists(place):
 
 
 @pytest.mark.parametrize("ids", ["integer", "text"])
-def test_ml_100k_twice(place, movies, ids):
+def test_ml_100k(place, movies, ids):
     ratings, expected = movies(ids, DEFAULT_RANKER)
-    script = place.export(place.put("reviews", ratings), time="timestamp")
-    place.run(script)
-    first = lists(place)
-    place.run(script)
-    second = lists(place)
-    assert_lists(second, expected)
-    assert tuple(second.columns) == list_tables.COLUMNS
-    assert second["generated_at"].min() > first["generated_at"].max()
+    place.run(place.export(place.put("reviews", ratings), time="timestamp"))
+    found = lists(place)
+    assert_lists(found, expected)
+    assert tuple(found.columns) == list_tables.COLUMNS
     assert place.tables() == {"reviews", "recommendations"}
 
 
 def test_every_model(place):
     ratings, items = shop()
-    models = {name: {} for name in ALGORITHMS if name != "ease"}
-    models |= {"buy_again": {"half_life": 3}, "text_knn": {"ngrams": 3, "columns": "title,genre"}}
     roles = {"time": "at", "basket": "order"}
     tables = {"table": place.put("reviews", ratings), "items": place.put("things", items)}
-    place.run(place.export(**tables, **roles, model=list(models.items()), n=4))
+    place.run(place.export(**tables, **roles, model=list(every_model().items()), n=4))
     found, db = lists(place), reference(ratings, items, **roles)
-    for name, settings in models.items():
+    for name, settings in every_model().items():
         assert_lists(found[found["model"] == name], db.model(name, **settings).rank_all(4))
+
+
+def test_a_rerun_replaces_all_lists_or_the_chosen_users(place):
+    ratings = shop(text=False)[0]
+    table, model = place.put("reviews", ratings), reference(ratings, time="none").model("popular")
+    place.run(place.export(table, model="popular", n=3))
+    first = lists(place)
+    place.run(place.export(table, model="popular", n=2))
+    assert lists(place)["generated_at"].min() > first["generated_at"].max()
+    place.run(place.export(table, model="popular", n=1, users=[1, 2]))
+    expected = model.rank_all(2).query("rank == 1 or user_id not in (1, 2)")
+    assert_lists(lists(place), expected)
+    assert place.tables() == {"reviews", "recommendations"}
+
+
+def test_events_guests_and_returns(place):
+    events, options, clean = shop_events()
+    table = place.put("events", events)
+    place.run(place.export(table, **options, model=["cooccurrence", "buy_again"]))
+    for name, found in lists(place).groupby("model"):
+        assert_lists(found, reference(clean, **options).model(name).rank_all())
+    with pytest.raises(ScriptError, match="--event-weights: gift"):
+        place.run(place.export(table, **options | {"event_weights": None}))
 
 
 def test_filters_and_awkward_names(place):
@@ -99,16 +124,36 @@ def test_the_users_own_tables_are_unharmed(place):
 
 
 def test_a_failed_run_keeps_the_last_lists(place):
-    ratings = shop()[0]
+    ratings, items = shop()
     options = {"model": "popular", "duplicates": "error"}
-    clean = ratings.drop_duplicates(["user_id", "item_id"])
-    place.run(place.export(place.put("clean", clean), **options))
+    clean = place.put("clean", ratings.drop_duplicates(["user_id", "item_id"]))
+    place.run(place.export(clean, **options))
     before = lists(place)
-    with pytest.raises(ScriptError, match="repeated ratings"):
-        place.run(place.export(place.put("reviews", ratings), **options))
-    with pytest.raises(ScriptError, match="absent"):
-        place.run(place.export("absent", **options))
+    for name, table in {"empty": clean, "nothing": place.put("things", items)}.items():
+        source = table.replace('"', place.dialect.quote_mark)
+        place.sql(f"create view {place.schema}.{name} as select * from {source} where false")
+    failures = {
+        "repeated ratings": {"table": place.put("reviews", ratings)},
+        "absent": {"table": "absent"},
+        "no usable rows": {"table": f"{place.schema}.empty"},
+        "items is empty": {"table": clean, "items": f"{place.schema}.nothing", "where": "1 = 1"},
+    }
+    for message, source in failures.items():
+        with pytest.raises(ScriptError, match=message):
+            place.run(place.export(**source, **options))
     assert_lists(lists(place), before)
+
+
+@pytest.mark.parametrize("place", ["postgres"], indirect=True)
+def test_a_published_table_is_replaced_and_indexed_once(place):
+    ratings = shop()[0]
+    script = place.export(place.put("reviews", ratings), model="popular")
+    place.publish_all_tables()
+    place.run(script)
+    place.run(script)
+    assert_lists(lists(place), reference(ratings, time="none").model("popular").rank_all())
+    indexes = place.sql("select indexdef from pg_indexes where tablename = 'recommendations'")
+    assert indexes["indexdef"].str.endswith("(user_id, rank)").tolist() == [True]
 
 
 @pytest.mark.parametrize("place", ENGINES[:2], indirect=True)

@@ -44,6 +44,34 @@ def test_awkward_names_outputs_and_uninstall(place, tmp_path):
     assert len(place.read(place.schema, "ratings")) == len(ratings)
 
 
+def test_a_schema_with_its_catalog_and_a_url_for_the_lists(place, tmp_path):
+    ratings, name = random_ratings(2), f"{place.schema}_recs"
+    db = recsql.connect(place.target, schema=f"spark_catalog.{name}")
+    model = db.use(place.put("reviews", ratings)).model("popular").fit()
+    expected = reference(ratings).model("popular").rank_all(2)
+    url = (tmp_path / "lists.parquet").as_uri()
+    model.rank_all(2, into="picks")
+    model.rank_all(2, into=url)
+    model.rank_all(1, users=[1], into=url)
+    assert_lists(place.read(name, "picks"), expected)
+    assert_lists(
+        pd.read_parquet(tmp_path / "lists.parquet"), expected.query("rank == 1 or user_id != 1")
+    )
+    assert len(db.sql("select * from picks")) == len(expected)
+    (theirs := tmp_path / "theirs.parquet").write_text("mine")
+    with pytest.raises(recsql.RecsqlError, match="does not hold"):
+        model.rank_all(into=theirs.as_uri())
+    db.uninstall()
+    assert not place.target.catalog.databaseExists(name)
+
+
+def test_the_engine_needs_no_java_gateway():
+    pytest.importorskip("pyspark")
+    # PySpark's own check for a Spark Connect client is whether it lacks pyspark.core.
+    absent = "import sys; sys.modules.update(dict.fromkeys(['py4j', 'pyspark.core']))"
+    run(sys.executable, "-c", f"{absent}; import recsql.engines.spark")
+
+
 def test_refits_follow_a_temporary_view(place):
     ratings, user = random_ratings(5, text=True), text_id(3)
     view = f"{place.schema} Live.reviews"
