@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+from recsql import checks
 from recsql.errors import RecsqlError
 
 Column = str | int | None
@@ -177,7 +178,7 @@ def named_columns(names: Sequence[str], label: str, **options: Column) -> dict[s
 def ignored_columns(names: Sequence[str], label: str, ignore: Columns) -> list[str]:
     """The columns that `ignore` names: one, several, or several in one text with commas."""
     wanted: list[str | int] = []
-    for one in [] if ignore is None else [ignore] if isinstance(ignore, str | int) else ignore:
+    for one in () if ignore is None else checks.listed(ignore):
         is_several = isinstance(one, str) and name_key(one) not in map(name_key, names)
         wanted += str(one).split(",") if is_several else [one]
     return [find_column(names, one, label=label, option="ignore") for one in wanted]

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -25,12 +26,12 @@ def find_parts(source: Source) -> list[Source]:
     if not isinstance(source, str | os.PathLike):
         return [source]
     path = os.path.expanduser(source)  # noqa: PTH111
-    if Path(path).is_dir() and path != "-":
+    if path not in ("", "-") and Path(path).is_dir():
         return _folder_parts(Path(path))
     if path == "-" or os.path.lexists(path):
         return [path]
     if matches := sorted(glob.glob(path, recursive=True)):  # noqa: PTH207
-        return _without_markers(matches)
+        return find_parts(matches)
     remedy = "Download it first." if "://" in path else "Check the path."
     raise RecsqlError(f"No file matches {printable(path, 200)}. {remedy}")
 
@@ -51,7 +52,7 @@ def _folder_parts(folder: Path) -> list[str]:
     parts = [
         str(path)
         for path in sorted(folder.rglob("*"))
-        if (path.suffix == ".parquet" or path.name.startswith("part-")) and path.is_file()
+        if _is_part(path) and path.is_file()
         if path.stat().st_size
         and not any(name[0] in "._" for name in path.relative_to(folder).parts)
     ]
@@ -61,13 +62,13 @@ def _folder_parts(folder: Path) -> list[str]:
 
 
 def partitions(part: Source, source: Source) -> list[tuple[str, str | None]]:
-    """The columns that a folder keeps in the names of its subfolders, as in `day=2024-01-31`."""
-    if not isinstance(source, str | os.PathLike):
+    """The columns that a table's parts keep in their folders' names, as in `day=2024-01-31`."""
+    if not isinstance(part, str) or not _is_part(Path(part)) or part == str(source):
         return []
-    folder = Path(os.path.expanduser(source))  # noqa: PTH111
-    if folder not in Path(part).parents:
-        return []
-    pairs = (
-        name.split("=", 1) for name in Path(part).relative_to(folder).parts[:-1] if "=" in name
-    )
+    folders = takewhile(lambda name: "=" in name, reversed(Path(part).parts[:-1]))
+    pairs = (name.split("=", 1) for name in folders)
     return [(key, None if value == _NO_PARTITION else unquote(value)) for key, value in pairs]
+
+
+def _is_part(path: Path) -> bool:
+    return path.suffix == ".parquet" or path.name.startswith("part-")

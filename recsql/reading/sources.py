@@ -62,7 +62,8 @@ def open_sheet(source: Source, options: FileOptions) -> Iterator[Sheet]:
             sheet.skip_bad = options.skip_bad
             remove_stray_rows(sheet, wide=options.hints.wide, keep_totals=options.keep_totals)
             for name, value in partitions(part, source):
-                sheet.add_column(name, value)
+                if name not in sheet.names:
+                    sheet.add_column(name, value)
             sheets.append(sheet)
         yield sheets[0] if len(sheets) == 1 else _stacked(sheets)
 

@@ -131,6 +131,7 @@ def test_a_folder_of_parts(tmp_path, triples):
     pq.write_to_dataset(pa.Table.from_pylist(RECORDS), tmp_path / "t", partition_cols=["user"])
     (tmp_path / "t" / "_SUCCESS").touch()
     assert triples(read_ratings(tmp_path / "t")) == ROWS
+    assert triples(read_ratings(tmp_path / "t" / "*")) == ROWS
     (tmp_path / "t" / "_delta_log").mkdir()
     with pytest.raises(RecsqlError, match="deleted rows"):
         read_ratings(tmp_path / "t")

@@ -157,7 +157,12 @@ def test_standard_input(monkeypatch, triples):
 
 
 def test_sources_that_are_not_files(tmp_path):
-    for source, message in [(tmp_path, "folder"), (tmp_path / "x", "No file"), (7, "Cannot load")]:
+    for source, message in [
+        (tmp_path, "folder"),
+        (tmp_path / "x", "No file"),
+        ("", "No file"),
+        (7, "Cannot load"),
+    ]:
         with pytest.raises(RecsqlError, match=message):
             read_ratings(source)
 
@@ -179,3 +184,11 @@ def test_a_killed_load_leaves_no_copy(save, tmp_path):
     environment = os.environ | {"TMPDIR": str(folder)}
     ended = subprocess.run([sys.executable, "-c", code, save(CLEAN)], env=environment, check=False)
     assert (ended.returncode, list(folder.iterdir())) == (9, [])
+
+
+@pytest.mark.parametrize(
+    "options", [{"encoding": 1252}, {"wide": "false"}, {"header": "false"}, {"ignore": 3.5}]
+)
+def test_an_option_of_the_wrong_type_is_named(db, save, options):
+    with pytest.raises(RecsqlError, match=next(iter(options))):
+        db.load(save(CLEAN), **options)
