@@ -287,14 +287,16 @@ class Postgres(Engine):
         return f"${position}"
 
     def create_function(self, function: Function) -> None:
-        postgres_objects.create_function(self, function)
+        with self.transaction():
+            postgres_objects.create_function(self, function)
 
     def create_guard(self) -> None:
         postgres_rights.create_guard(self)
 
     def create_view(self, name: str, select: str, *, foreign: bool, shared: bool = False) -> None:
         if foreign:
-            postgres_objects.create_view(self, name, select, shared=shared)
+            with self.transaction():
+                postgres_objects.create_view(self, name, select, shared=shared)
         else:
             super().create_view(name, select, foreign=False)
 

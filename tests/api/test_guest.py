@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import uuid
 
 import duckdb
@@ -11,7 +12,7 @@ import sqlalchemy
 
 import recsql
 from recsql.models import ALGORITHMS
-from tests.support import SLOPE_ONE, assert_same, program, random_ratings
+from tests.support import SLOPE_ONE, assert_same, program, random_ratings, run_cli
 
 RATINGS = random_ratings(2)
 SOURCE = '"Sales ""EU"""."order"'
@@ -135,16 +136,72 @@ def test_a_function_of_the_users_is_never_replaced(db):
     assert db.sql("select * from mine_rank(1)")["answer"][0] == 42
 
 
-@pytest.mark.parametrize("again", ["use", "fit"])
-def test_a_rebuilt_source_is_picked_up(target, owner, again):
+def test_a_rebuilt_source_is_picked_up(target, owner):
     make_source(owner)
     with recsql.connect(target, schema="recs") as db:
         expected = db.use(SOURCE, **COLUMNS).model("rp3beta").fit().rank(3)
         owner(f"drop table {SOURCE} cascade")
         make_source(owner)
-        db.use(SOURCE, **COLUMNS) if again == "use" else db.model("rp3beta").fit()
         assert_same(db.sql("select * from rp3beta_rank(3)"), expected)
         assert len(db.sql("select * from user_means")) == RATINGS["user_id"].nunique()
+
+
+@pytest.mark.parametrize("source", ["loaded", "a view"])
+def test_an_exported_database_imports_whole(tmp_path, source):
+    connection = duckdb.connect(tmp_path / "old.duckdb")
+    connection.execute("create table theirs as from RATINGS; create view reviews as from theirs")
+    with recsql.connect(connection, schema="recs") as db:
+        db.load(RATINGS) if source == "loaded" else db.use("reviews")
+        db.classifier("mood", pd.DataFrame({"text": ["good", "bad"], "label": ["up", "down"]}))
+        expected = db.model("rp3beta").fit().rank(3), db.model("item_knn").rank(3)
+    connection.execute(f"export database '{tmp_path / 'dump'}'")
+    with duckdb.connect(tmp_path / "new.duckdb") as restored:
+        restored.execute(f"import database '{tmp_path / 'dump'}'")
+    with recsql.connect(tmp_path / "new.duckdb", schema="recs", create=False) as db:
+        assert len(db.sql("from theirs")) == len(RATINGS)
+        assert_same(db.sql("from rp3beta_rank(3)"), expected[0])
+        assert_same(db.sql("from item_knn_rank(3)"), expected[1])
+        assert_same(db.model("rp3beta").fit().rank(3), expected[0])
+        assert db.sql("from mood_classify('good')")["label"][0] == "up"
+
+
+@pytest.mark.parametrize("name", ["md:shop", "md:", "ducklake:shop.db", "ducklake:s3://b/shop"])
+def test_other_duckdb_services_are_refused(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    SLOPE_ONE.to_csv("r.csv", index=False)
+    assert "not " + name.split(":")[0] in run_cli("load", name, "r.csv", code=1).output
+    assert [path.name for path in tmp_path.iterdir()] == ["r.csv"]
+
+
+FORKING = """
+import os, sys, recsql
+db = recsql.connect(sys.argv[1])
+db.rate(1, 1, 5)
+ready, go = os.pipe()
+if not os.fork():
+    os.read(ready, 1)
+    for write in (lambda: db.rate(2, 1, 4), lambda: recsql.connect(sys.argv[1]).rate(2, 2, 4)):
+        try:
+            write()
+        except recsql.RecsqlError as error:
+            print(error)
+    db.close()
+    sys.exit()
+db.rate(3, 1, 3)
+os.write(go, b"x")
+assert os.wait()[1] == 0
+db.rate(4, 1, 2)
+os._exit(0)
+"""
+
+
+def test_a_forked_child_never_loses_a_write(target):
+    command = [sys.executable, "-c", FORKING, target]
+    said = subprocess.run(command, check=True, capture_output=True, text=True, timeout=60).stdout
+    with recsql.connect(target) as db:
+        users = sorted(db.sql("select user_id from ratings")["user_id"])
+    expected = (0, [1, 2, 2, 3, 4]) if "://" in target else (2, [1, 3, 4])
+    assert (said.count("before the process forked"), users) == expected
 
 
 def test_a_borrowed_connection_over_parquet_is_left_as_found(tmp_path):

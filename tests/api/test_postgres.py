@@ -6,11 +6,16 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pytest
+import sqlalchemy
 
 import recsql
+from recsql.engines.base import Function, Parameter
+from tests.support import SLOPE_ONE, assert_same, random_ratings, run_cli
 
+RATINGS = random_ratings(2)
 CELLS = [
     ("bigint", pa.int64(), 2**63 - 1),
     ("integer", pa.int32(), -7),
@@ -27,13 +32,39 @@ CELLS = [
 ]
 
 
-def test_rows_cross_to_arrow_and_back_unchanged(postgres_url):
-    with recsql.connect(postgres_url) as db:
-        db.sql(
-            "alter role analyst in database "
-            + db.sql("select current_database() as d").d[0]
-            + " set datestyle = 'German'"
-        )
+@pytest.fixture
+def owner(postgres_url):
+    """Runs SQL as the database's owner, and gives the rows."""
+    import psycopg
+
+    def run(sql):
+        result = connection.execute(sql)
+        return result.fetchall() if result.description else None
+
+    with psycopg.connect(postgres_url, autocommit=True, prepare_threshold=None) as connection:
+        yield run
+
+
+def name_of(url):
+    return sqlalchemy.make_url(url).database
+
+
+def make_reviews(owner, table="reviews", rows=RATINGS):
+    listed = ", ".join(map(str, rows.itertuples(index=False, name=None)))
+    owner(f"create table {table} (user_id int, item_id int, rating smallint, note text)")
+    owner(f"insert into {table} values {listed}")
+
+
+def make_products(owner):
+    owner(
+        "create table products as select i as item_id, 'Item ' || i as title, i * 3 as price, "
+        "'g' || i % 2 as genre from generate_series(0, 9) as i"
+    )
+
+
+def test_rows_cross_to_arrow_and_back_unchanged(postgres_url, superuser):
+    for setting in ("datestyle = 'German'", "extra_float_digits = 0", "timezone = 'Asia/Kolkata'"):
+        superuser(f"alter database {name_of(postgres_url)} set {setting}")
     with recsql.connect(postgres_url) as db:
         engine = db.installation.engine
         for kind, arrow_type, value in CELLS:
@@ -65,3 +96,200 @@ def test_the_local_engine_keeps_to_the_limit_and_leaves_nothing(postgres_url, li
 def test_bad_options_are_named(postgres_url, options):
     with pytest.raises(recsql.RecsqlError, match=f"{next(iter(options))} is"):
         recsql.connect(postgres_url, **options)
+
+
+def test_the_owner_alters_swaps_and_rebuilds_their_tables(postgres_url, owner, db):
+    make_reviews(owner)
+    make_products(owner)
+    guest = recsql.connect(postgres_url, schema="recs").use("reviews", items="products")
+    guest.tfidf("blurbs", "products", id="item_id", text="title")
+    owner("create view mine as select * from recs.item_means")
+
+    def check(rows):
+        db.load(rows, replace=True)
+        user = int(rows["user_id"].max())
+        expected = db.model("item_knn").rank(user)
+        assert_same(guest.model("item_knn").rank(user).drop(columns="title"), expected)
+        assert_same(guest.sql(f"select * from item_knn_rank({user})"), expected)
+        for view in ("user_means", "item_similarities"):
+            query = f"select * from {view} order by 1, 2"
+            assert_same(guest.sql(query), db.sql(query))
+        assert owner("select sum(n_ratings) from mine") == [(len(rows),)]
+        assert owner("select count(*) from recs.items") == [(10,)]
+        assert owner("select count(distinct id) from recs.blurbs_tokens") == [(10,)]
+
+    owner("alter table reviews alter user_id type bigint, alter rating type numeric, drop note")
+    owner("update reviews set user_id = user_id + 5000000000, rating = rating - 0.5")
+    owner("alter table products alter title type varchar(50), alter price type numeric, drop genre")
+    owner("update products set price = 9.5")
+    check(RATINGS.assign(user_id=RATINGS["user_id"] + 5 * 10**9, rating=RATINGS["rating"] - 0.5))
+    assert owner("select distinct price::float, genre from recs.items") == [(9.5, None)]
+    with pytest.raises(recsql.RecsqlError):
+        guest.rank(1, where="genre = 'g1'")
+
+    make_reviews(owner, "next", random_ratings(3))
+    owner("alter table reviews rename to backup; alter table next rename to reviews")
+    check(random_ratings(3))
+    owner("drop table backup, reviews, products cascade")
+    make_reviews(owner)
+    make_products(owner)
+    check(RATINGS)
+    owner("drop view mine")
+    guest.uninstall()
+    assert not owner("select from pg_namespace where nspname = 'recs'")
+
+
+def test_a_fit_does_not_hold_the_source_against_alter(postgres_url, owner):
+    make_reviews(owner)
+    with recsql.connect(postgres_url, schema="recs") as db:
+        engine = db.installation.engine
+        with engine.exclusive():
+            with engine.snapshot():
+                assert len(engine.arrow("select * from reviews")) == len(RATINGS)
+            owner("begin; set local lock_timeout = '1s'; alter table reviews drop note; commit")
+
+
+def test_a_function_gains_parameters_under_a_view_of_the_owners(postgres_url, owner):
+    with recsql.connect(postgres_url) as db:
+        engine, n = db.installation.engine, Parameter("n", "bigint", "10")
+        engine.create_function(Function("f", [Parameter("user"), n], {"a": "bigint"}, "select $2"))
+        owner("create view mine as select * from f(7)")
+        more = [Parameter("user"), n, Parameter("skip", "bigint[]", "null")]
+        body = "select $2 + coalesce(cardinality($3), 1)"
+        engine.create_function(Function("f", more, {"a": "bigint"}, body))
+    assert owner("table mine") == owner("select * from f('7')") == [(11,)]
+    assert owner("select * from f(7, skip := array[1, 2])") == [(12,)]
+
+
+def test_everything_works_under_a_publication_of_all_tables(postgres_url, owner, superuser):
+    publish = "set client_min_messages = error; create publication everything for all tables"
+    superuser(publish, name_of(postgres_url))
+    owner("create schema site")
+    with recsql.connect(postgres_url) as db:
+        for rows in (RATINGS, RATINGS.assign(rating=6 - RATINGS["rating"])):
+            db.load(rows.assign(order_id=rows["user_id"]), replace=True)
+            for name in ("rp3beta", "slope_one"):
+                db.model(name).fit()
+                db.rate(1, 5, 2 + len(name) % 2)
+                db.rate(1, 6)
+                db.model(name).fit().rank_all(2, into="site.picks")
+            assert db.forget(3)
+        assert_same(
+            db.sql("select item_id from site.picks where user_id = 1 order by rank"),
+            db.model("slope_one").rank(1, 2)[["item_id"]],
+        )
+
+
+@pytest.mark.parametrize("compute", ["local", "server"])
+def test_jobs_through_a_pooler_with_a_pasted_url(postgres_url, pooler_port, owner, compute):
+    url = f"{postgres_url}&port={pooler_port}&pgbouncer=true&schema=recs&connection_limit=1"
+    with recsql.connect(url, compute=compute) as db:
+        db.load(RATINGS)
+        model = db.model("item_knn").fit()
+        for _ in range(6):
+            assert model.rank_all(2, into="picks") == len(model.rank_all(2))
+        assert db.status().ratings == len(RATINGS)
+        assert len(db.evaluate(["popular"])) == 1
+        assert len(model.predict_many(pd.concat([RATINGS] * 5))) == 5 * len(RATINGS)
+    assert owner("select count(distinct user_id) from recs.picks") == [(14,)]
+    assert not owner("select from pg_class where relpersistence = 't'")
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_other_encodings(new_postgres_url, encoding):
+    url = new_postgres_url(
+        f"template template0 encoding {encoding} locale_provider libc locale 'C'"
+    )
+    with recsql.connect(url) as db:
+        db.load(SLOPE_ONE.assign(user_id=SLOPE_ONE["user_id"].map({1: "zoë", 2: "b", 3: "c"})))
+        db.load_items(pd.DataFrame({"item_id": [1, 2, 3], "title": ["Thé vert", "Thé", "Café"]}))
+        model = db.model("slope_one").fit()
+        assert model.rank_all().query("user_id == 'zoë'")["title"].tolist() == ["Café"]
+        found = db.sql("select score from slope_one_predict('zoë', 3)")["score"][0]
+        assert found == model.predict("zoë", 3).score == pytest.approx(13 / 3)
+        if encoding == "LATIN1":
+            assert db.model("text_knn").similar(1)["item_id"].tolist() == [2]
+
+
+def test_without_icu_only_text_is_refused(postgres_url, superuser):
+    superuser('drop collation "und-x-icu"', name_of(postgres_url))
+    with recsql.connect(postgres_url) as db:
+        db.load(SLOPE_ONE)
+        assert db.rank(1)["item_id"].tolist() == [3]
+        with pytest.raises(recsql.RecsqlError, match="needs ICU"):
+            db.sql("select * from text_knn_similar(1)")
+
+
+def test_an_old_server_is_refused(postgres_url, monkeypatch):
+    monkeypatch.setattr("recsql.engines.postgres._OLDEST", 99)
+    with pytest.raises(recsql.RecsqlError, match="PostgreSQL 99 or newer"):
+        recsql.connect(postgres_url)
+
+
+def test_dropped_connections_are_replaced(postgres_url, superuser):
+    def drop():
+        superuser(
+            "do $$ begin perform pg_terminate_backend(pid, 5000) from pg_stat_activity "
+            f"where datname = '{name_of(postgres_url)}'; end $$"
+        )
+
+    with recsql.connect(postgres_url) as db:
+        db.load(RATINGS)
+        model = db.model("item_knn")
+        expected = model.fit().rank(3)
+        drop()
+        assert_same(model.rank(3), expected)
+        drop()
+        assert db.forget(3) == (RATINGS["user_id"] == 3).sum()
+
+
+def test_a_granted_role_asks_in_sql_and_reads_no_ratings(postgres_url, owner):
+    import psycopg
+
+    make_reviews(owner)
+    make_products(owner)
+    db = recsql.connect(postgres_url, schema="recs").use("reviews", items="products")
+    app = psycopg.connect(postgres_url.replace("analyst", "app"), autocommit=True)
+    owner("grant usage on schema recs to app")
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        app.execute("select * from recs.rp3beta_rank(3)")
+    with pytest.raises(recsql.RecsqlError, match="no role"):
+        db.grant("nobody; select")
+    run_cli("grant", postgres_url, "app", "--schema", "recs")
+    for name in ("rp3beta", "ease"):
+        db.model(name).fit().rank_all(into="picks")
+    for query in (
+        *(f"select * from recs.{name}_rank(3)" for name in ("rp3beta", "ease", "user_knn")),
+        "select * from recs.item_knn_explain(3, 1)",
+        "select * from recs.picks order by 1, 2",
+        "select * from recs.items",
+    ):
+        assert app.execute(query).fetchall() == owner(query) != []
+    readable = owner(
+        "select relname from pg_class where relnamespace = 'recs'::regnamespace "
+        "and has_table_privilege('app', oid, 'select') order by 1"
+    )
+    assert readable == [("items",), ("picks",), ("recsql_catalog",), ("recsql_version",)]
+    for refused in ("public.reviews", "recs.user_knn_explain(3, 1)"):
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            app.execute(f"select * from {refused}")
+    settings = owner("select distinct proconfig[1] from pg_proc where prosecdef")
+    assert settings == [("search_path=pg_catalog, pg_temp",)]
+    app.close()
+    db.close()
+
+
+def test_grants_made_by_hand_survive(postgres_url, owner):
+    with recsql.connect(postgres_url, schema="recs") as db:
+        db.load(RATINGS)
+        owner("grant usage on schema recs to app; grant select on all tables in schema recs to app")
+        owner("revoke all on all functions in schema recs from public")
+        owner("grant execute on all functions in schema recs to app")
+        db.load(RATINGS.assign(user_id="u" + RATINGS["user_id"].astype(str)), replace=True)
+        expected = db.model("rp3beta").fit().rank("u3")
+    with recsql.connect(postgres_url.replace("analyst", "app"), schema="recs") as app:
+        assert_same(app.model("rp3beta").rank("u3"), expected)
+        assert_same(app.sql("select * from rp3beta_rank('u3')"), expected)
+        assert len(app.sql("select * from user_means")) == 14
+    function = "'recs.rp3beta_predict(text, text)'"
+    assert owner(f"select has_function_privilege('public', {function}, 'execute')") == [(False,)]
