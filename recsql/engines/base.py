@@ -57,6 +57,12 @@ class Engine(ABC):
     read_only: bool
     #: Changes to several tables commit together.
     transactional = True
+    #: Single rows can be deleted and updated. Otherwise a table is only replaced whole.
+    edits_rows = True
+    #: recsql keeps tables of ratings, events and items. Otherwise it can only `use` some.
+    stores_ratings = True
+    #: Models and classifiers can be called from SQL.
+    stores_functions = True
     #: Inside `snapshot`, every statement sees the same rows, so a job need not copy them.
     steady_reads = False
     #: Jobs replace ids by small integers and work in blocks. Otherwise the engine splits the work.
@@ -73,21 +79,6 @@ class Engine(ABC):
     functions_need_views = False
     #: The function that the others call to check their caller's rights, where there are roles.
     guard: str | None = None
-
-    @property
-    def edits_rows(self) -> bool:
-        """Single rows can be deleted and updated. Otherwise a table is only replaced whole."""
-        return self.transactional
-
-    @property
-    def stores_ratings(self) -> bool:
-        """recsql keeps tables of ratings, events and items. Otherwise it can only `use` some."""
-        return self.transactional
-
-    @property
-    def stores_functions(self) -> bool:
-        """Models and classifiers can be called from SQL."""
-        return self.transactional
 
     @abstractmethod
     def run(self, sql: str, params: Any = None) -> Rows: ...

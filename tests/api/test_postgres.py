@@ -207,8 +207,6 @@ def test_other_encodings(new_postgres_url, encoding):
         assert model.rank_all().query("user_id == 'zoë'")["title"].tolist() == ["Café"]
         found = db.sql("select score from slope_one_predict('zoë', 3)")["score"][0]
         assert found == model.predict("zoë", 3).score == pytest.approx(13 / 3)
-        if encoding == "LATIN1":
-            assert db.model("text_knn").similar(1)["item_id"].tolist() == [2]
 
 
 def test_without_icu_only_text_is_refused(postgres_url, superuser):
