@@ -13,6 +13,7 @@ from recsql.reading.columns import listed, role_of
 from recsql.reading.layout import Row, is_value
 from recsql.reading.looks import Look
 
+_TELLING_LINES = 10
 _PLACE = re.compile(r"(?i)((item|product|article)s?[\W_]*)\d*\W*s?\W*")
 
 
@@ -57,21 +58,17 @@ def _start_with_ids(lines: list[Row]) -> bool:
 
 
 def basket_rows(rows: Iterable[Sequence[str]], header: bool | None, label: str) -> pa.Table:
-    """`basket, item`, with any user or time that leads each line.
-
-    Baskets are numbered under a digest of them all, so that another file's are other baskets.
-    """
+    """`basket, item`, with any order id, user or time that leads each line."""
     lines = [[cell.strip() for cell in row] for row in rows if any(row)]
     for line in lines:
         if any("\n" in cell for cell in line):
             raise RecsqlError(f"{label} has a quote that is not closed, in {listed(line)}.")
     names = lines.pop(0) if lines and (header or (header is None and _is_header(lines))) else []
     leading = _leading_columns(names, lines)
-    digest = hashlib.sha256(repr(lines).encode()).hexdigest()[:12]
     baskets = [[cell for cell in line[len(leading) :] if cell] for line in lines]
     if all(len(items) < 2 for items in baskets):  # each list is in one cell
         baskets = [re.split("[,;|]", items[0]) if items else [] for items in baskets]
-    own = {"basket": [f"{digest}-{number}" for number in range(1, len(lines) + 1)]}
+    own = {"basket": list(_basket_ids(lines))}
     for index, role in enumerate(leading):
         if role:
             own[role] = ["".join(line[index : index + 1]) for line in lines]
@@ -81,6 +78,17 @@ def basket_rows(rows: Iterable[Sequence[str]], header: bool | None, label: str) 
     }
     columns["item"] = list(chain.from_iterable(baskets))
     return pa.table({role: pa.array(values, pa.string()) for role, values in columns.items()})
+
+
+def _basket_ids(lines: list[Row]) -> Iterator[str]:
+    """Ids that stay the same when a file grows, and differ from another file's."""
+    start = hashlib.sha256(repr(lines[:_TELLING_LINES]).encode())
+    seen: Counter[str] = Counter()
+    for line in lines:
+        digest = start.copy()
+        digest.update(repr(line).encode())
+        seen[key := digest.hexdigest()[:16]] += 1
+        yield f"{key}-{seen[key]}"
 
 
 def cells_of(rows: pa.Table) -> Iterator[Row]:

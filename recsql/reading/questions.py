@@ -24,8 +24,14 @@ def require_ids(choice: Choice, *, one_user: bool, is_file: bool) -> None:
     ]
     unknown = [look for look in unknown if not (look.is_fact or look.has_times or look.has_clocks)]
     grid = [look for look in unknown if _may_be_rating(look) and not look.is_identifier]
+    labels = choice["user"] or choice["item"]
     wide = ""
-    if is_file and len(grid) > 1 and not (choice["rating"] or (choice["item"] and choice["user"])):
+    if (
+        is_file
+        and len(grid) > 1
+        and not choice["rating"]
+        and (not labels or labels.tells_rows_apart)
+    ):
         wide = f"--wide if each column is {'a user' if choice['item'] else 'an item'}"
     ids = [look for look in unknown if _may_be_id(look) and not (wide and look in grid)]
     found = f"(found: {listed(list(choice.looks))})"

@@ -33,11 +33,7 @@ def unpivot(
     if others and not sheet.has_header:  # positions count only the columns of ratings
         choice.ignored += others
         return unpivot(sheet, choice, amounts, implicit=implicit)
-    notes = (
-        [f"Each row is an item, named by {printable(choice.columns[down])}."]
-        if choice["item"]
-        else []
-    )
+    notes = [f"Each row is an item, named by {printable(x.name)}." for x in [choice["item"]] if x]
     notes += [f"These columns hold no ratings: {listed(others)}."] * bool(others)
     cells = {down: "c0", across: "c1", "rating": "c2"}
     cells |= {role: cell for role, cell in (("time", "c3"), ("clock", "c4")) if choice[role]}
@@ -110,7 +106,7 @@ def _rating_columns(sheet: Sheet, choice: Choice, across: str) -> dict[str, str]
             sheet.refuse(f"not is_blank({sheet.cells[name]}::varchar)", sheet.cells[name], problem)
         elif name == sheet.names[-1] and TOTAL.fullmatch(name):
             sheet.skipped["totals column"] += 1
-        elif name != given[name].strip() and choice.looks[name].numbers:
+        elif name != given[name].strip() and not _is_remark(choice.looks[name]):
             raise RecsqlError(
                 f"{sheet.label} has two columns for {printable(given[name])}. Keep one."
             )
@@ -119,6 +115,11 @@ def _rating_columns(sheet: Sheet, choice: Choice, across: str) -> dict[str, str]
     if not ids:
         raise RecsqlError(f"{sheet.label} has no {across} columns. Check --delimiter.")
     return ids
+
+
+def _is_remark(look: Look) -> bool:
+    """Whether a column was sampled, and showed no rating."""
+    return bool(look.cells) and not (look.numbers or look.has_thumbs)
 
 
 def _cells(sheet: Sheet, choice: Choice, down: str, ids: dict[str, str]) -> Sheet:

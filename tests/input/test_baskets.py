@@ -46,9 +46,10 @@ def test_a_line_may_start_with_its_customer_and_date(save):
     ]
 
 
-def test_another_files_baskets_are_other_baskets(save):
+def test_a_grown_file_keeps_its_baskets_and_another_file_has_others(save):
     def ids(content):
         return set(read_ratings(save(content), basket_lines=True).rows["basket_id"].to_pylist())
 
-    assert ids(LINES) == ids(LINES)
+    assert len(ids(LINES * 4)) == 12
+    assert ids(LINES * 4) < ids(LINES * 5)
     assert not ids(LINES) & ids("dry figs,nut\noil\n")

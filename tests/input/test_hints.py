@@ -57,6 +57,7 @@ CASES = {
     "user,item,newsletter,qty\nal,fig,yes,3\n": {"al fig x3"},
     "receipt,customer,sku,qty\n1,al,fig,3\n2,,nut,1\n": {"al fig x3, - nut x1"},
     "user,item,age,opinion\nal,fig,30,up\nbo,fig,40,down\n": {"al fig 1, bo fig 0"},
+    "user,thing,mark\nal,7,4\nal,8,2\n": set(),
     "user,Year,thing,stars\nal,1999,fig,4\n": {"al fig 4"},
     "who,item,stars,when\nal,fig,4,2024-05-01\n": {"al fig 4@"},
     "Watched,Name,Year,Rating\n2024-05-01,Fig,1999,4\n": {"me Fig 4@"},

@@ -78,6 +78,10 @@ def test_a_matrix_is_not_loaded_as_long(save, content):
         ("101,3,4\n102,5,2\n103,4,4\n", "--user 1"),
         ("10,20,30\n" + BARE, "--header"),
         ("user,tea,tea\nann,1,2\n", "two columns for tea"),
+        (
+            "user," + ",".join(f"i{n % 150}" for n in range(152)) + "\nal" + ",1" * 152,
+            "two columns",
+        ),
         ("user,tea,jam\nann,1,good\nbob,2,3\n", "line 2: rating good under jam"),
         ("user,item,rating\n1,2,3\n", "without --wide"),
     ],
