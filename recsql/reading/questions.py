@@ -132,6 +132,8 @@ def ask_about_positions(
 
 
 def too_few_columns(choice: Choice, role: str) -> RecsqlError:
+    if choice.ignored:
+        return RecsqlError(f"{choice.label} has no {role} column left. Pass fewer to --ignore.")
     if len(choice.looks) > 1:
         return RecsqlError(
             f"{choice.label} has no {role} column: its other columns hold times. Add the {role}s."
@@ -155,9 +157,9 @@ def refuse_matrix(choice: Choice) -> None:
             or (len(set(users)) == len(users) > 2 and 0 in ratings and 0 in users + items)
             or (len(pairs) >= _ENOUGH_ROWS and 2 * len(set(pairs)) < len(pairs))
         )
-    first, *others = [look for look in choice.free if look.values] or choice.free
-    if len(others) > 2 and len(set(first.values)) == len(first.values) > 1:
-        is_matrix |= not first.is_handful and all(look.is_handful for look in others)
+    filled = [look for look in choice.free if look.values]
+    if len(filled) > 3 and len(set(filled[0].values)) == len(filled[0].values) > 1:
+        is_matrix |= [look.is_handful for look in filled] == [False] + [True] * len(filled[1:])
     if is_matrix:
         raise choice.ask(
             f"has no header, and its {len(choice.looks)} columns look like a matrix",

@@ -141,6 +141,7 @@ def test_a_time_in_any_position(read, row):
         ("user,stars,date\nal,4,2024-03-25\n", {"item": "stars"}, "small numbers"),
         ("user,item\n1,2\n", {"user": "none"}, "neither users nor baskets"),
         ("user,item\n1,2\n", {"user": 1, "ignore": "user"}, "both name"),
+        ("1,2\n", {"ignore": [1, 2]}, "fewer to --ignore"),
     ],
 )
 def test_implausible_roles_are_refused_however_they_were_chosen(save, content, options, message):
