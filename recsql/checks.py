@@ -6,7 +6,7 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from datetime import UTC, datetime
 from types import NoneType, UnionType
@@ -26,6 +26,7 @@ _NOUNS: dict[object, str] = {
     os.PathLike: "a path",
     Mapping: "a dict",
     Sequence: "a list",
+    Iterable: "a list",
     tuple: "a pair",
 }
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -59,7 +60,7 @@ def check_number(name: str, value: object, kind: type, lowest: float, highest: f
 def checked_text(name: str, text: str) -> str:
     if _UNSTORABLE.search(text):
         raise RecsqlError(
-            f"{name} holds a NUL or half of a character, which a database cannot store: {text!r}."
+            f"{name} holds a NUL or half of a character, which a database cannot store. Remove it."
         )
     return text
 
@@ -104,6 +105,9 @@ def _fits(value: object, annotation: Any) -> bool:
         return isinstance(value, str) and value in inner
     if origin in (int, float):
         return isinstance(value, str | numbers.Number) and not isinstance(value, bool)
+    if origin is Iterable:
+        is_flat = getattr(value, "ndim", 1) == 1 and not isinstance(value, Set)
+        return isinstance(value, Iterable) and is_flat
     if origin in (Sequence, tuple):
         return isinstance(value, list | tuple) and (
             all(_fits(part, inner[0]) for part in value)
@@ -116,7 +120,7 @@ def _fits(value: object, annotation: Any) -> bool:
 def _described(annotation: Any) -> str:
     origin, inner = get_origin(annotation) or annotation, get_args(annotation)
     if origin in (Union, UnionType):
-        return " or ".join(_described(option) for option in inner if option is not NoneType)
+        return " or ".join(dict.fromkeys(_described(o) for o in inner if o is not NoneType))
     if origin is Literal:
         return f"{'one of ' * (len(inner) > 1)}{', '.join(inner)}"
     parts = f" ({', '.join(map(_described, inner))})" if origin is tuple else ""
@@ -124,14 +128,16 @@ def _described(annotation: Any) -> str:
 
 
 def _checked_value(name: str, value: Any, annotation: Any) -> Any:
-    """NumPy's scalars and arrays, and a pandas Index, become Python's own."""
-    if annotation is Any:
-        return value
-    if hasattr(value, "tolist") and getattr(value, "ndim", 2) <= 1:
-        value = value.tolist()
+    """Where they would not do, NumPy's and pandas' scalars and columns become Python's own."""
     if not _fits(value, annotation):
-        raise RecsqlError(f"{name} must be {_described(annotation)}, not {value!r:.80}.")
-    return checked_text(name, value) if isinstance(value, str) else value
+        is_flat = hasattr(value, "tolist") and getattr(value, "ndim", 2) <= 1
+        value = value.tolist() if is_flat else list(value) if isinstance(value, Set) else value
+        if not _fits(value, annotation):
+            raise RecsqlError(f"{name} must be {_described(annotation)}, not {value!r:.80}.")
+    if isinstance(value, str):
+        # A file's name may hold bytes that are not UTF-8.
+        checked_text(name, re.sub("[\udc80-\udcff]", "?", value) if annotation is Any else value)
+    return value
 
 
 def checked(function: F) -> F:
@@ -149,8 +155,10 @@ def checked(function: F) -> F:
         except TypeError as error:
             raise RecsqlError(f"{function.__name__}(): {error}.") from None
         for name, value in bound.arguments.items():
-            if parameters[name].kind is not inspect.Parameter.VAR_KEYWORD:
-                annotation = parameters[name].annotation if name != "self" else Any
+            annotation = parameters[name].annotation
+            if parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
+                value.update({key: _checked_value(key, value[key], annotation) for key in value})
+            else:
                 bound.arguments[name] = _checked_value(name, value, annotation)
         return function(*bound.args, **bound.kwargs)
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 T = TypeVar("T")
+Setting = str | float | bool | Sequence[Any] | Mapping[Any, Any] | None
 
 
 @checked
@@ -104,7 +105,7 @@ class Database:
             raise RecsqlError("--title names a column of --items.")
         if source is None:
             report = loading.configure(
-                installation, rules, has_options=bool(options or items or table)
+                installation, rules, has_options=bool(options or table) or items is not None
             )
             return refitting.after_load(installation, report, fit)
         bounds = rules.scale or (None if replace else catalog.scale)
@@ -193,7 +194,9 @@ class Database:
             raise RecsqlError(f"{query!r} is not a query.")
         return self.installation.engine.frame(query, _plain(params))
 
-    def model(self, algorithm_or_name: str, *, name: str | None = None, **settings: Any) -> Model:
+    def model(
+        self, algorithm_or_name: str, *, name: str | None = None, **settings: Setting
+    ) -> Model:
         """A stored model; with settings, a private one; with `name`, one stored under that name."""
         installation, known = self.installation, str(algorithm_or_name).lower()
         state = installation.state()

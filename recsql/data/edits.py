@@ -71,8 +71,9 @@ def _write(installation: Installation, catalog: Catalog, event: _Event) -> bool:
     types = {column: kind for column, (kind, _) in cells.items()}
     row = Source(engine.dialect.values(types, [[value for _, value in cells.values()]]))
     plan = store.plan(engine, _where(installation, catalog, event.ids))
+    plan = plan.bind(incoming=row, new_lines=row)
     # Without a time of its own, a rating replaces even one that is dated in the future.
-    plan = plan.bind(incoming=row, new_lines=row).set(duplicates=event.time and "latest")
+    plan = plan.set(duplicates="latest" if event.time else "mean")
     if catalog.has_events or not rated:
         store.run(engine, plan, "prune_log")
     count = engine.value(f"{plan.body(step('merge_pairs'))} returning quantity")

@@ -64,8 +64,10 @@ def load(installation: Installation, read: "Ratings", rules: Rules) -> LoadRepor
         store.require(installation, before)
         types = rows["event"].unique().drop_null().to_pylist()
         weights = event_types.weigh(types, before.event_weights | rules.event_weights)
-        kinds = before.ids | dict.fromkeys(text_columns, "text")
-        loaded = _loaded(job, rows, {c: ids.SQL_TYPES[k] for c, k in kinds.items()}, weights)
+        kinds = {
+            c: ids.SQL_TYPES["text" if c in text_columns else k] for c, k in before.ids.items()
+        }
+        loaded = _loaded(job, rows, kinds, weights)
         loaded = _resolved(job, loaded, rules.duplicates)
         report = reports.of_pairs(engine, loaded)
         with installation.change() as catalog, store.reshaping(installation, catalog):
@@ -130,9 +132,8 @@ def _merge(
 ) -> LoadReport:
     engine, rows = job.engine, read.rows
     store.run(engine, plan, "prune_log")
-    pairs, stored, outranked = engine.run(plan.bind(incoming="pairs").render("merge_totals")).rows[
-        0
-    ]
+    totals = plan.bind(incoming="pairs").render("merge_totals")
+    pairs, stored, outranked = engine.run(totals).rows[0]
     counted = counting.Counted()
     if any(rows[column].null_count < len(rows) for column in ("quantity", "basket_id", "event")):
         # In a file of ratings, "seen, not rated" is a mark and not a count.
@@ -143,9 +144,10 @@ def _merge(
         ratings = store.query(plan.bind(incoming=_RATINGS), "incoming")
         store.merge_pairs(engine, plan.bind(incoming=ratings))
     repeats = len(rows) - rows["user_id"].null_count - pairs
+    kept = engine.run(totals).rows[0][1] if report.returns else pairs
     return replace(
         report,
-        added=pairs - stored + counted.guest_lines,
+        added=max(kept - stored, 0) + counted.guest_lines,
         replaced=stored - outranked + (0 if read.implicit else repeats),
         merged=repeats if read.implicit else 0,
         reasons=read.skipped | ({"outranked by the stored rating": outranked} if outranked else {}),

@@ -136,7 +136,7 @@ class LoadReport(Choices):
     def _orders(self) -> list[str]:
         lines = []
         if self.baskets:
-            guests = f"; {self.guest_lines:,} are guests'" if self.guest_lines else ""
+            guests = f", {self.guest_lines:,} without a user" if self.guest_lines else ""
             lines.append(
                 f"{_count(self.basket_lines, 'line')} in {_count(self.baskets, 'basket')}{guests}."
             )

@@ -54,7 +54,7 @@ def _find(
     installation: Installation, table: str | Sequence[str]
 ) -> tuple[list[str], dict[str, str]]:
     engine = installation.engine
-    found = engine.find(table) if isinstance(table, str) else engine.locate(table)
+    found = engine.find(table) if isinstance(table, str) else engine.locate(table or [""])
     if found is None:
         raise RecsqlError(
             f"There is no table or view {table}. Name it as schema.table; a temporary table or "

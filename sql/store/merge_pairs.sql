@@ -11,15 +11,13 @@ from incoming
 order by user_id, item_id
 on conflict (user_id, item_id) do update set
     rating = case
-        when new_rating_wins(
-            excluded.rating, kept.rating, :duplicates, excluded.rated_at, kept.rated_at
-        ) then excluded.rating
+        when new_rating_wins(excluded.rating, kept.rating, excluded.rated_at, kept.rated_at)
+            then excluded.rating
         else kept.rating
     end,
     rated_at = case
-        when new_rating_wins(
-            excluded.rating, kept.rating, :duplicates, excluded.rated_at, kept.rated_at
-        ) then excluded.rated_at
+        when new_rating_wins(excluded.rating, kept.rating, excluded.rated_at, kept.rated_at)
+            then excluded.rated_at
         when kept.rating is not null then kept.rated_at
         else greatest(excluded.rated_at, kept.rated_at)
     end,

@@ -4,7 +4,7 @@ select
     count(ratings.user_id) as n_stored,
     count(*) filter (
         where incoming.rating is not null and not new_rating_wins(
-            incoming.rating, ratings.rating, :duplicates, incoming.rated_at, ratings.rated_at
+            incoming.rating, ratings.rating, incoming.rated_at, ratings.rated_at
         )
     ) as n_outranked
 from incoming

@@ -1,6 +1,15 @@
 -- One row per line that is left once a load's lines meet the stored ones. A line
 -- that is certainly repeated is replaced. For the others, counts is 'add' or
 -- 'replace'; it is 'keep' for a load that was stored before.
+with outcomes as (
+    select
+        loaded_seq,
+        old_seq,
+        :counts = 'replace' or (:counts = 'add' and is_certain) as is_replaced,
+        :counts = 'keep' as is_kept
+    from matching_lines
+)
+
 select
     old_lines.user_id,
     old_lines.item_id,
@@ -11,10 +20,8 @@ select
     cast(null as double) as rating
 from old_lines
 where not exists (
-    select 1 from matching_lines
-    where
-        matching_lines.old_seq = old_lines.seq
-        and (:counts = 'replace' or (:counts = 'add' and matching_lines.is_certain))
+    select 1 from outcomes
+    where outcomes.old_seq = old_lines.seq and outcomes.is_replaced
 )
 union all
 select
@@ -27,6 +34,6 @@ select
     loaded_lines.rating
 from loaded_lines
 where not exists (
-    select 1 from matching_lines
-    where matching_lines.loaded_seq = loaded_lines.seq and :counts = 'keep'
+    select 1 from outcomes
+    where outcomes.loaded_seq = loaded_lines.seq and outcomes.is_kept
 )

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import recsql
+from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from tests.support import SLOPE_ONE, assert_same, random_ratings
 
 
@@ -282,3 +283,79 @@ def test_forgetting_a_stranger_leaves_the_fits_current(db):
     db.model("slope_one").fit()
     db.forget(99)
     assert not any(model["stale"] for model in db.status().models)
+
+
+def test_a_rating_far_outside_the_stored_ones_is_refused(store):
+    store.load(random_ratings(0, values=(4, 5)))
+    store.rate(1, 2, 1)
+    before = stored(store)
+    for add in (lambda: store.rate(1, 3, 45), lambda: store.load(frame((1, 3, 45), (2, 3, 4)))):
+        with pytest.raises(recsql.RecsqlError, match=r"45 is far outside.*1 to 5.*scale"):
+            add()
+    assert stored(store) == before
+    store.load(scale=(0, 50))
+    store.rate(1, 3, 45)
+    assert (1, 3, 45) in stored(store)
+
+
+def test_uninstall_guards_items_and_guests_orders(store):
+    store.load_items(pd.DataFrame({"id": [1, 2], "title": ["A", "B"]}))
+    with pytest.raises(recsql.RecsqlError, match="stores 2 items"):
+        store.uninstall()
+    store.sql("delete from items")
+    store.load(pd.DataFrame({"order": ["a"], "item": [1]}), basket="order")
+    with pytest.raises(recsql.RecsqlError, match="delete_ratings"):
+        store.uninstall()
+    assert "items" in store.uninstall(delete_ratings=True)
+
+
+def test_a_blank_does_not_erase_a_title(store):
+    store.load_items(pd.DataFrame({"id": [1, 2], "title": ["Pan", "Pot"], "price": [3, 4]}))
+    store.load_items(pd.DataFrame({"id": [1, 2], "title": ["", "Urn"], "price": [5, None]}))
+    found = store.sql("select * from items order by 1").to_numpy().tolist()
+    assert found == [[1, "Pan", 5], [2, "Urn", 4]]
+
+
+def test_an_id_with_a_nul_is_refused(store):
+    store.load(SLOPE_ONE)
+    for call in (
+        lambda: store.rate(1, "a\0b", 3),
+        lambda: store.load(frame((1, "a\0b", 3))),
+        lambda: store.load_items(pd.DataFrame({"id": ["a\0b"], "title": ["A"]})),
+        lambda: store.rank(history=["a\0b"]),
+        lambda: store.forget("a\0b"),
+    ):
+        with pytest.raises(recsql.RecsqlError, match="NUL"):
+            call()
+    assert store.rank(1)["item_id"].tolist() == [3]
+
+
+def test_forget_finds_lists_after_the_ids_narrow(store):
+    store.load(SLOPE_ONE)
+    store.rate("ana", 1, 3)
+    store.rank_all(into="picks")
+    store.load(SLOPE_ONE, replace=True)
+    store.forget("ana")
+    store.forget(1)
+    assert set(store.sql("select user_id from picks")["user_id"]) == {"3"}
+
+
+def test_a_load_refits_what_it_leaves_materially_stale(db):
+    db.load(random_ratings(0, users=30))
+    db.model("item_knn").fit()
+    few, many = frame((1, 9, 5)), frame(*((user, 11, 4) for user in range(9)))
+    report = db.load(few)
+    assert (list(report.fitted), report.stale) == ([], ["item_knn"])
+    assert db.load(many, fit=False).stale == ["item_knn"]
+    assert list(db.load(many).fitted) == ["item_knn"]
+    assert not any(model["stale"] for model in db.status().models)
+    assert list(db.load(SLOPE_ONE, replace=True).fitted) == ["item_knn"]
+    assert set(db.load(few, fit=True).fitted) == {"item_knn", DEFAULT_RANKER, DEFAULT_PREDICTOR}
+
+
+def test_a_bad_file_of_items_stops_the_load(db):
+    with pytest.raises(recsql.RecsqlError):
+        db.load(SLOPE_ONE, items="no-such-file.csv")
+    assert stored(db) == []
+    report = db.load(SLOPE_ONE, items=pd.DataFrame({"id": [1], "label": ["A"]}), title="label")
+    assert (report.added, report.catalogue.added) == (7, 1)

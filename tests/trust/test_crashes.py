@@ -25,7 +25,7 @@ path, work, rows, limit = sys.argv[1:]
 db = None if work == "install" else recsql.connect(path)
 if work == "upgrade":
     db.close()
-    recsql.lifecycle.VERSION = "99.0.0"
+    recsql.data.opening.VERSION = "99.0.0"
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(limit), -1))
 print(flush=True)
@@ -130,7 +130,7 @@ def test_a_full_disk(folder, tmp_path, work):
 )
 def test_ctrl_c_stops_long_work(target, call):
     worker = (
-        "import sys, recsql, recsql.batch\n"
+        "import sys, pandas, pyarrow, recsql\n"
         "db = recsql.connect(sys.argv[1])\n"
         "db.sql('insert into ratings (user_id, item_id, rating) select i % 9001, i % 101, i % 7 '\n"
         "       'from generate_series(1, 400000) as t(i)')\n"

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import recsql
-from recsql.data import install
+from recsql.data import opening
 from recsql.plans import templates
 from recsql.state import migrate
 from tests.support import SLOPE_ONE, assert_same, random_ratings, run_cli, table_contents
@@ -128,7 +128,7 @@ def next_release(tmp_path, monkeypatch):
             f"def upgrade():\n    op.execute({statement!r})\n"
         )
         monkeypatch.setattr(migrate, "resource", lambda name: folder)
-        monkeypatch.setattr(install, "VERSION", "99.0.0")
+        monkeypatch.setattr(opening, "VERSION", "99.0.0")
         forget_cached()
 
     def forget_cached():
