@@ -97,7 +97,7 @@ class Options:
     def catalog(self, dialect: Dialect) -> Catalog:
         """Its tables have the names "ratings" and "items". Ids keep their type, whatever it is."""
         columns = self.columns()
-        casts = {role: OWN_TYPE for role in ("user", "item") if role in columns}
+        casts: dict[str, str] = {role: OWN_TYPE for role in ("user", "item") if role in columns}
         if "time" in columns:
             casts["time"] = str(TIME_UNITS[self.time_unit]) if self.time_unit else OWN_TYPE
         marker = self.unrated

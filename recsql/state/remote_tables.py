@@ -19,7 +19,11 @@ from recsql.state.installation import Installation
 # A table that recsql made says so in its comment or, where there are none, in its key's name.
 _COMMENT, _KEY = "Lists written by recsql", "recsql_key_"
 _MYSQL = ("mysql", "mariadb")
-_ON_MYSQL = {"engine": "InnoDB", "charset": "utf8mb4"}
+_ON_MYSQL: dict[str, Any] = {
+    f"{dialect}_{option}": value
+    for dialect in _MYSQL
+    for option, value in {"engine": "InnoDB", "charset": "utf8mb4"}.items()
+}
 _NO_TRANSACTIONS = ("myisam", "aria", "memory", "csv")
 _TYPES: dict[str, sa.types.TypeEngine[Any]] = {
     "bigint": sa.BigInteger(),
@@ -97,7 +101,7 @@ class RemoteDestination(list_tables.Destination):
                 sa.PrimaryKeyConstraint(self._key, "rank", name=f"{_KEY}{name}"[:60]),
                 schema=schema,
                 comment=_COMMENT,
-                **{f"{d}_{k}": v for d in _MYSQL for k, v in _ON_MYSQL.items()},
+                **_ON_MYSQL,
             )
             table.create(connection)
             return table

@@ -22,6 +22,18 @@ def place(request, tmp_path):
     return places.Spark(request.getfixturevalue("spark"))
 
 
+@pytest.fixture
+def full_size(place):
+    """Spark's own settings, which the shared session gives up to be quick on small tables."""
+    names = ("spark.sql.adaptive.enabled", "spark.sql.codegen.wholeStage")
+    before = {n: place.target.conf.get(n) for n in names if isinstance(place, places.Spark)}
+    for name in before:
+        place.target.conf.set(name, "true")
+    yield
+    for name, value in before.items():
+        place.target.conf.set(name, value)
+
+
 @pytest.fixture(scope="session")
 def movies(data):
     """ML-100K with integer or text ids, and a model's lists on DuckDB."""

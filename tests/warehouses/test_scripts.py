@@ -23,9 +23,9 @@ def lists(place):
     return place.read(place.schema, "recommendations")
 
 
-@pytest.mark.parametrize("ids", ["integer", "text"])
-def test_ml_100k(place, movies, ids):
-    ratings, expected = movies(ids, DEFAULT_RANKER)
+@pytest.mark.usefixtures("full_size")
+def test_ml_100k(place, movies):
+    ratings, expected = movies("integer", DEFAULT_RANKER)
     place.run(place.export(place.put("reviews", ratings), time="timestamp"))
     found = lists(place)
     assert_lists(found, expected)

@@ -8,17 +8,13 @@ import pytest
 
 import recsql
 from recsql.export import script
-from tests.support import assert_same, program, random_ratings, text_id
-from tests.warehouses.places import ON_SPARK, Spark, assert_lists, reference, run, shop
+from tests.support import QUICK_JVM, assert_same, program, random_ratings, text_id
+from tests.warehouses.places import ENGINES, assert_lists, reference, run, shop
 
-pytestmark = ON_SPARK
-
-
-@pytest.fixture
-def place(spark):
-    return Spark(spark)
+on_spark = pytest.mark.parametrize("place", ENGINES[2:], indirect=True)
 
 
+@on_spark
 def test_awkward_names_outputs_and_uninstall(place, tmp_path):
     ratings, items = shop()
     names = {"user_id": 'The "User"', "item_id": "select", "rating": "It's `5`"}
@@ -44,6 +40,7 @@ def test_awkward_names_outputs_and_uninstall(place, tmp_path):
     assert len(place.read(place.schema, "ratings")) == len(ratings)
 
 
+@on_spark
 def test_a_schema_with_its_catalog_and_a_url_for_the_lists(place, tmp_path):
     ratings, name = random_ratings(2), f"{place.schema}_recs"
     db = recsql.connect(place.target, schema=f"spark_catalog.{name}")
@@ -72,6 +69,7 @@ def test_the_engine_needs_no_java_gateway():
     run(sys.executable, "-c", f"{absent}; import recsql.engines.spark")
 
 
+@on_spark
 def test_refits_follow_a_temporary_view(place):
     ratings, user = random_ratings(5, text=True), text_id(3)
     view = f"{place.schema} Live.reviews"
@@ -87,6 +85,7 @@ def test_refits_follow_a_temporary_view(place):
     assert len(place.tables()) == len(tables)
 
 
+@on_spark
 def test_a_folder_of_the_users_is_left_alone(place):
     db = recsql.connect(place.target, schema=f"{place.schema}_recs")
     db.use(place.put("reviews", random_ratings(1)))
@@ -105,6 +104,7 @@ def test_a_job_runs_on_two_executors_and_again_in_a_new_session(tmp_path, monkey
     for part in ("bin", "jars", "python"):
         (home / part).symlink_to(Path(pyspark.__file__).with_name(part))
     monkeypatch.setenv("SPARK_HOME", str(home))
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", QUICK_JVM)
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     monkeypatch.setenv("SPARK_SCALA_VERSION", "2.13")
     monkeypatch.setenv("PYTHONPATH", str(Path(recsql.__file__).parent.parent))
