@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from recsql.checks import listed
-from recsql.engines.base import Engine, Rows
+from recsql.checks import listed, public
+from recsql.engines.base import Rows
 from recsql.errors import RecsqlError
+from recsql.jobs.runner import Runner
 from recsql.models import scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
@@ -31,6 +32,7 @@ class Prediction:
     source: str
 
 
+@public
 class Model:
     """An algorithm with its settings. Get one from `Database.model`."""
 
@@ -67,15 +69,14 @@ class Model:
         return self
 
     def predict(self, user: Any, item: Any, *, history: Any = None) -> Prediction:
-        result = self.handle.quick_answer(answers.predict, user, item, history)
+        result = self.handle.quick_answer(answers.predict, "scored_side", user, item, history)
         return Prediction(*result.rows[0])
 
     def predict_many(self, pairs: Any = None) -> "pd.DataFrame":
         """The rows of `pairs`, in order, with scores. Without pairs, every unrated cell."""
         from recsql.serving import batch
 
-        progress = self.handle.installation.progress
-        return self.handle.answer(batch.predict_many, pairs, progress)
+        return self.handle.answer(batch.predict_many, pairs)
 
     def rank(
         self,
@@ -92,7 +93,7 @@ class Model:
     ) -> "pd.DataFrame":
         """The n best items for a user or a `history`. `where` is SQL, and must be your own."""
         filters = Filters(where, candidates, exclude, min_ratings, include_rated, max_per)
-        return self._frame(answers.rank, user, n, history, filters)
+        return self._frame(answers.rank, "own_side", user, n, history, filters)
 
     def rank_all(
         self,
@@ -121,32 +122,30 @@ class Model:
         if into is not None or to is not None:
             only = users
             if users is None and history is not None:
-                only = tuple(batch._histories(self._scorer, history)[0])
+                only = tuple(batch.histories(self._scorer, history)[0])
             destination = self._destination(into, to, only=only, needs_ratings=history is None)
         filters = Filters(where, candidates, exclude, min_ratings, include_rated, max_per)
-        asked = (installation.progress, check_n(n), users, history, filters)
+        asked = (check_n(n), users, history, filters)
 
-        def run(engine: Engine, scorer: Scorer) -> Any:
-            with batch.rank_all(engine, scorer, *asked) as lists:
+        def run(runner: Runner, scorer: Scorer) -> Any:
+            with batch.rank_all(runner, scorer, *asked) as lists:
                 if destination is None:
-                    return lists.frame(engine, scorer)
+                    return lists.frame(runner, scorer)
                 if lists.strangers:
                     stranger = next(iter(lists.strangers.values()))
                     raise RecsqlError(f"User {stranger!r} does not fit the user_id of {into}.")
                 types = scoring.column_types(scorer)
-                types = {column: types[column] for column in ("user_id", *scoring.LIST, "title")}
-                query = lists.plan.render("titled")
-                rows = query if engine is installation.engine else engine.arrow(query)
-                return destination.write(rows, types, scorer.name)
+                types = {column: types[column] for column in lists.columns}
+                return destination.write(lists.rows(), types, scorer.name)
 
         return self.handle.answer(run)
 
     def similar(self, item: Any, n: int = 10) -> "pd.DataFrame":
-        return self._frame(answers.similar, item, n)
+        return self._frame(answers.similar, "similar_side", item, n, Filters())
 
     def explain(self, user: Any, item: Any, *, history: Any = None) -> "pd.DataFrame":
         """The terms behind a score. Their contributions add up to `raw_score`."""
-        return self._frame(answers.explain, user, item, history)
+        return self._frame(answers.explain, "scored_side", user, item, history)
 
     def _destination(self, into: object, to: Any, **options: Any) -> list_tables.Destination:
         if to is None:
@@ -155,10 +154,10 @@ class Model:
 
         return RemoteDestination(self.handle.installation, into, to, **options)
 
-    def _frame(self, ask: Callable[..., Rows], *arguments: Any) -> "pd.DataFrame":
+    def _frame(self, ask: Callable[..., Rows], side: str, *arguments: Any) -> "pd.DataFrame":
         from recsql.serving import frames
 
-        def as_frame(engine: Engine, scorer: Scorer) -> "pd.DataFrame":
-            return frames.from_rows(ask(engine, scorer, *arguments), scorer)
+        def as_frame(runner: Runner, scorer: Scorer) -> "pd.DataFrame":
+            return frames.from_rows(ask(runner, scorer, *arguments), scorer)
 
-        return self.handle.quick_answer(as_frame)
+        return self.handle.quick_answer(as_frame, side)

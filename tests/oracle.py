@@ -7,6 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
+RANKERS = ("rp3beta", "cooccurrence", "ease")
+
 
 def grade(value):
     return math.floor(value * 1e9 + 0.5)
@@ -121,13 +123,13 @@ class Oracle:
 
     @staticmethod
     def sampled(rows, max_items):
-        def draw(user, item):
-            return hashlib.md5(f"{user}:{item}".encode()).hexdigest()
+        def hashed(name):
+            return int(hashlib.md5(str(name).encode()).hexdigest()[:7], 16)
 
-        return {
-            u: {i: own[i] for i in sorted(own, key=lambda i, u=u: draw(u, i))[:max_items]}
-            for u, own in rows.items()
-        }
+        def kept(user, item):
+            return hashed(user) * hashed(item) % 16777213 < max_items / len(rows[user]) * 16777213
+
+        return {u: {i: x for i, x in own.items() if kept(u, i)} for u, own in rows.items()}
 
     def residual_knn(
         self, user, item, *, k, max_items, shrinkage, exponent, damping, gain, min_weight
@@ -149,12 +151,16 @@ class Oracle:
         extra = gain * dot(used, left[user]) / (total + math.sqrt(damping * total)) if used else 0
         return base(user, item) + extra, len(used)
 
+    def strength(self, rating):
+        bottom = min(self.low, 1 if self.high > 1 else 0)
+        short = (self.high - rating) / (self.high - bottom) if rating < self.high else 0
+        return max(1 - 2 * short**2, -0.5)
+
     def strengths(self):
-        span = self.high - self.low
-        return {
-            user: {i: 0.25 + 0.75 * (r - self.low) / span if span else 1 for i, r in own.items()}
-            for user, own in self.users.items()
-        }
+        return {u: {i: self.strength(r) for i, r in own.items()} for u, own in self.users.items()}
+
+    def likes(self):
+        return {user: positive(own) for user, own in self.strengths().items() if positive(own)}
 
     def vote(self, user, weights):
         own = self.strengths()[user]
@@ -162,7 +168,7 @@ class Oracle:
         return (dot(weights, own), len(used)) if used else None
 
     def rp3beta(self, user, item, *, alpha, beta, k, k_in, max_items):
-        edges = self.sampled(self.strengths(), max_items)
+        edges = self.sampled(self.likes(), max_items)
         vectors, into = transposed(edges), {}
         for source, raters in vectors.items():
             start = {u: x / sum(edges[u].values()) ** alpha for u, x in raters.items()}
@@ -179,26 +185,27 @@ class Oracle:
     def cooccurrence(self, user, item, *, similarity, min_support, k):
         def measure(one, two):
             both = len(one.keys() & two.keys())
-            return (both >= min_support) * {
-                "cosine": both / math.sqrt(len(one) * len(two)),
-                "jaccard": both / len(one.keys() | two.keys()),
-                "lift": both * len(self.users) / (len(one) * len(two)),
-            }[similarity]
-
-        into = {}
-        for source, one in self.items.items():
-            kept = best(
-                positive({j: measure(one, v) for j, v in self.items.items() if j != source}), k
+            return (
+                (both >= min_support)
+                * both
+                / (both + 10)
+                * {
+                    "cosine": both / math.sqrt(len(one) * len(two)),
+                    "jaccard": both / len(one.keys() | two.keys()),
+                    "lift": both * len(self.likes()) / (len(one) * len(two)),
+                }[similarity]
             )
+
+        into, likers = {}, transposed(self.likes())
+        for source, one in likers.items():
+            kept = best(positive({j: measure(one, v) for j, v in likers.items() if j != source}), k)
             into |= {source: kept[item]} if item in kept else {}
         return self.vote(user, into)
 
     def ease(self, user, item, *, regularization, k):
         """By the regression that EASE solves in closed form."""
         others = [other for other in self.items if other != item]
-        rows = np.sqrt(
-            [[own.get(i, 0) for i in (item, *others)] for own in self.strengths().values()]
-        )
+        rows = np.sqrt([[own.get(i, 0) for i in (item, *others)] for own in self.likes().values()])
         target, inputs = rows[:, 0], rows[:, 1:]
         ridge = inputs.T @ inputs + regularization * np.eye(len(others))
         weights = dict(zip(others, np.linalg.solve(ridge, inputs.T @ target), strict=True))
@@ -209,7 +216,7 @@ class Oracle:
         """(score, raw score, support, source)."""
         known = user in self.users and item in self.items
         found = getattr(self, model)(user, item, **settings) if known else None
-        if model in ("rp3beta", "cooccurrence", "ease"):
+        if model in RANKERS:
             return (found[0], *found, "model") if found else (math.nan, math.nan, 0, "popular")
         if found:
             (raw, support), source = found, "model"
@@ -221,9 +228,13 @@ class Oracle:
             raw, support, source = self.mean, 0, "global_mean"
         return min(max(raw, self.low), self.high), raw, support, source
 
-    def rank(self, predictions, user, n):
+    def rank(self, model, predictions, user, n):
         """(item, source) pairs, from a mapping of (user, item) to what `predict` gave."""
         new = [item for item in self.items if item not in self.users.get(user, ())]
         scores = {i: predictions[user, i][1] for i in new if predictions[user, i][3] == "model"}
-        popular = {item: len(self.items[item]) for item in new if item not in scores}
-        return ([(i, "model") for i in best(scores)] + [(i, "popular") for i in best(popular)])[:n]
+        likers = transposed(self.likes())
+        popular = {item: len(likers.get(item, ())) for item in new if item not in scores}
+        last = [i for i in best(scores) if model in RANKERS and grade(scores[i]) < 0]
+        offers = [(i, "model") for i in best(scores) if i not in last]
+        offers += [(i, "popular") for i in best(popular)] + [(i, "model") for i in last]
+        return offers[:n]

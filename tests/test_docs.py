@@ -65,4 +65,4 @@ def test_every_setting_is_documented_with_its_default():
 def test_every_sql_file_has_a_header_and_a_name_of_its_own():
     paths = list((ROOT / "sql").rglob("*.sql"))
     assert len(paths) == len(templates.files())
-    assert [path.name for path in paths if not templates.header(path.stem)] == []
+    assert [path.name for path in paths if not path.read_text().startswith("-- ")] == []

@@ -31,8 +31,7 @@ def _parse_history(values: tuple[str, ...]) -> dict[str, str | None] | None:
 
 def _note_unknown(model: Model, **ids: Any) -> None:
     def check(column: str, value: Any) -> bool:
-        engine, scorer = model.handle.current(model.handle.installation.state())
-        return answers.is_known(engine, scorer, column, value)
+        return model.handle.look(answers.is_known, column, value)
 
     for noun, value in ids.items():
         if value is not None and not check(f"{noun}_id", value):
@@ -81,7 +80,9 @@ def rank(
                 show(rows_of(lists), form)
             return
         own = _parse_history(history)
-        result = model.handle.quick_answer(answers.rank, user, n, own, Filters(**filters))
+        result = model.handle.quick_answer(
+            answers.rank, "own_side", user, n, own, Filters(**filters)
+        )
         if own is None and (
             not result.rows or result.rows[0][5] != "model" or model.name == "popular"
         ):
@@ -130,7 +131,7 @@ def predict(
             show(rows_of(model.predict_many(read_pairs(pairs) if pairs else None)), form)
             return
         own = _parse_history(history)
-        show(model.handle.quick_answer(answers.predict, user, item, own), form)
+        show(model.handle.quick_answer(answers.predict, "scored_side", user, item, own), form)
         _note_unknown(model, user=None if own else user, item=item)
 
 
@@ -142,7 +143,7 @@ def similar(item: str, n: int, form: str | None, **options: Any) -> None:
     """List the items most like an item."""
     with common.opened(options) as db:
         model = common.chosen_model(db, options, DEFAULT_RANKER)
-        result = model.handle.quick_answer(answers.similar, item, n)
+        result = model.handle.quick_answer(answers.similar, "similar_side", item, n, Filters())
         if not result.rows:
             _note_unknown(model, item=item)
         show(result, form)
@@ -159,7 +160,7 @@ def explain(
     """Show the terms behind a score."""
     with common.opened(options) as db:
         model, own = common.chosen_model(db, options, DEFAULT_RANKER), _parse_history(history)
-        result = model.handle.quick_answer(answers.explain, user, item, own)
+        result = model.handle.quick_answer(answers.explain, "scored_side", user, item, own)
         show(result, form)
         if all(row[1] is None for row in result.rows):
             _note_unknown(model, user=None if own else user, item=item)

@@ -33,7 +33,7 @@ def fit(models: tuple[str, ...], name: str | None, **options: Any) -> None:
         raise RecsqlError("To keep settings, give one --model and a --name to store them under.")
     with common.opened(options, write=True) as db:
         if not models:
-            rated = db.model(DEFAULT_PREDICTOR).handle.answer(fitting.has_data)
+            rated = db.model(DEFAULT_PREDICTOR).handle.look(fitting.has_data)
             defaults = [DEFAULT_RANKER, *[DEFAULT_PREDICTOR] * rated]
             models = tuple(dict.fromkeys([*defaults, *db.installation.state().catalog.fits]))
         for model in models:

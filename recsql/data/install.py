@@ -24,14 +24,6 @@ def install(installation: Installation) -> None:
         definitions.define(installation, catalog)
 
 
-def repair(installation: Installation) -> None:
-    """Restore the views that were lost when a source table was dropped with `cascade`."""
-    catalog = installation.state().catalog
-    if catalog.origin and catalog.objects.keys() - (installation.engine.objects() or set()):
-        with installation.change() as catalog:
-            definitions.define(installation, catalog)
-
-
 def uninstall(installation: Installation, *, delete_ratings: bool) -> list[str]:
     engine = installation.engine
     with installation.change() as catalog:

@@ -6,7 +6,6 @@ from typing import Literal
 
 from recsql.data.reports import LoadReport
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
-from recsql.models.scoring import Scorer
 from recsql.serving import fitting, status
 from recsql.serving.handles import Handle
 from recsql.state.installation import Installation
@@ -18,18 +17,18 @@ _MATERIAL_SHARE = 0.1
 def after_load(installation: Installation, report: LoadReport, fit: Choice) -> LoadReport:
     """Unless `fit` is False, refit what the load voided or left materially stale. "slow" adds
     the default models where a fit pays. True adds them anyway, and every stale fit."""
-    engine = installation.engine
     stale = _stale(installation)
     wanted = []
     if fit is not False:
         material = [name for name, share in stale.items() if fit is True or share > _MATERIAL_SHARE]
         wanted = [*report.unfitted, *material]
     for name in (DEFAULT_RANKER, DEFAULT_PREDICTOR) if fit else ():
-        if fit is True or fitting.is_worthwhile(engine, _scorer(installation, name)):
+        fitted = name in installation.state().catalog.fits
+        if fit is True or fitted or Handle(installation, name).look(fitting.is_slow):
             wanted.append(name)
     seconds = {}
     for name in dict.fromkeys(wanted):
-        if fitting.has_data(engine, _scorer(installation, name)):
+        if Handle(installation, name).look(fitting.has_data):
             started = time.perf_counter()
             Handle(installation, name).fit()
             seconds[name] = time.perf_counter() - started
@@ -39,10 +38,6 @@ def after_load(installation: Installation, report: LoadReport, fit: Choice) -> L
         unfitted=[name for name in report.unfitted if name not in seconds],
         stale=[name for name in stale if name not in seconds],
     )
-
-
-def _scorer(installation: Installation, name: str) -> Scorer:
-    return installation.scorer(installation.state(), name)
 
 
 def _stale(installation: Installation) -> dict[str, float]:

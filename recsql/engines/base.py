@@ -65,8 +65,10 @@ class Engine(ABC):
     stores_functions = True
     #: Inside `snapshot`, every statement sees the same rows, so a job need not copy them.
     steady_reads = False
-    #: Jobs replace ids by small integers and work in blocks. Otherwise the engine splits the work.
+    #: Jobs work on a range of ids at a time. Otherwise the engine splits the work.
     works_in_blocks = True
+    #: The engine runs in this process, so Arrow tables pass to and from it cheaply.
+    shares_memory = False
     #: Planning one user's list takes several times as long as looking a finished one up.
     plans_slowly = False
     #: A step that several others read is planned once. Otherwise a long chain of them explodes.
@@ -219,12 +221,9 @@ class Engine(ABC):
     def workers(self) -> int:
         return 1
 
-    def run_blocks(self, tasks: Sequence[Callable[[], None]], *, dense: bool) -> Iterator[None]:
-        """Run tasks that use this engine, and yield as each ends. `dense` ones have groups that
-        nearly fill the range of their keys."""
-        for task in tasks:
-            task()
-            yield
+    def lent(self, rows: "pa.Table") -> AbstractContextManager[str]:
+        """Where `shares_memory`: a name under which queries read the rows in place."""
+        raise NotImplementedError
 
     @abstractmethod
     def publish(self, table: str, sql: str, *, exists: bool) -> None:

@@ -44,6 +44,7 @@ class DuckDB(Engine):
     dialect = DUCKDB
     steady_reads = True
     plans_slowly = True
+    shares_memory = True
     functions_need_views = True
     retyping_cast = "try_cast"  # Deleted rows are converted too, and those need not fit.
 
@@ -210,10 +211,16 @@ class DuckDB(Engine):
             return self._scratch
 
     def stage(self, rows: "pa.Table") -> str:
-        connection, view = self._cursor().connection, unique("recsql_rows")
-        connection.register(view, rows)
-        try:
+        with self.lent(rows) as view:
             return self.scratch(f"select * from {view}")
+
+    @contextmanager
+    def lent(self, rows: "pa.Table") -> Iterator[str]:
+        connection, view = self._cursor().connection, unique("recsql_rows")
+        # Each batch is one thread's task.
+        connection.register(view, type(rows).from_batches(rows.to_batches(2**17), rows.schema))
+        try:
+            yield view
         finally:
             with suppress(duckdb.Error):
                 connection.unregister(view)
@@ -261,30 +268,6 @@ class DuckDB(Engine):
 
     def workers(self) -> int:
         return int(self.value("select current_setting('threads')"))
-
-    def run_blocks(self, tasks: Sequence[Callable[[], None]], *, dense: bool) -> Iterator[None]:
-        """A small query gets one thread, so blocks run side by side on their own cursors."""
-        from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-
-        cursors: list[_Cursor] = []
-
-        def start() -> None:
-            cursors.append(self._cursor())
-            if dense:  # Aggregate into an array. Clearing one costs too much for sparse groups.
-                self.run("set perfect_ht_threshold = 22")
-
-        pool = ThreadPoolExecutor(self.workers(), initializer=start)
-        futures = [pool.submit(task) for task in tasks]
-        try:
-            for future in as_completed(futures):
-                yield future.result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            while running := [future for future in futures if future.running()]:
-                for cursor in cursors:
-                    cursor.connection.interrupt()
-                wait(running, timeout=0.05)
-            pool.shutdown()
 
     def publish(self, table: str, sql: str, *, exists: bool) -> None:
         self.run(f"create {'or replace ' if exists else ''}table {table} as {sql}")

@@ -14,7 +14,7 @@ from recsql.evaluation import page, samples
 from recsql.evaluation.protocol import Protocol, one_of
 from recsql.evaluation.splits import Fold, Splitter
 from recsql.evaluation.trials import HEADLINES, METRICS, RIVALS, Trial, keep
-from recsql.jobs.blocks import open_job
+from recsql.jobs.runner import Runner
 from recsql.model import Model
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
@@ -75,7 +75,7 @@ def evaluate(
     trials = {} if chosen is None else _trials(db, chosen, task, protocol)
     installation = db.installation
     sizes: Counter[str] = Counter()
-    with open_job(installation.engine, installation.progress) as job:
+    with Runner(installation.engine, installation.progress).job() as job:
         catalog = installation.state().catalog
         splitter = Splitter(job, catalog, unfitted(db, RIVALS["ranking"]), protocol)
         kept = set(job.tables.values())

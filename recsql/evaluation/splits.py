@@ -19,6 +19,7 @@ from recsql.state.catalog import Catalog
 _DRAWS = 16**12
 _SUBSETS = {
     "asked": step("select user_id, item_id from test_rows where rating is not null"),
+    "rated": step("select 1 as found from ratings where rating is not null"),
     "listed_users": step("select distinct user_id from relevant_items"),
 }
 
@@ -39,10 +40,10 @@ class Splitter:
     """Copies the events once, so that every fold and model works on the same ones."""
 
     def __init__(self, job: Job, catalog: Catalog, scorer: Scorer, protocol: Protocol) -> None:
-        self._job, self._data, self.protocol = job, scorer.data, protocol
-        self._origin = catalog.origin
-        plan = scorer.data.bind(events=job.table(scorer.data.render("events")))
-        plan = plan.set(**protocol.values())
+        self._job, self._origin, self.protocol = job, catalog.origin, protocol
+        with job.reading(scorer.data, "events", "items") as data:
+            self._data = data.bind(events=job.table(data.render("events")))
+        plan = self._data.set(**protocol.values())
         counts = "count(*), count(rating), count(rated_at), count(basket_id)"
         rows, rated, timed, in_baskets = job.engine.run(plan.render("events", counts)).rows[0]
         self.baskets = in_baskets > 0
@@ -87,10 +88,10 @@ class Splitter:
         training = self._side(plan, "mean", held_out=False)
         held = self._side(plan, "latest", held_out=True)
         truth = training.bind(_SUBSETS, held_ratings=held.node("ratings")).set(**plan.values)
-        for name in ("test_rows", "relevant_items", "user_counts", *_SUBSETS):
+        for name in ("test_rows", "relevant_items", "user_counts", "asked", "listed_users"):
             truth = job.materialize(truth, name)
         job.keep_only(job.tables.keys() - marked)
-        counted = ("ratings", "rated", "test_rows", *_SUBSETS)
+        counted = ("ratings", "test_rows", *_SUBSETS)
         sizes = {name: job.engine.value(truth.render(name, "count(*)")) for name in counted}
         for name, side in (("ratings", "train on"), ("test_rows", "test on")):
             if not sizes[name]:

@@ -8,6 +8,7 @@ from recsql.errors import RecsqlError
 from recsql.evaluation.protocol import Protocol
 from recsql.evaluation.splits import Fold
 from recsql.jobs.job import Job
+from recsql.jobs.runner import Runner
 from recsql.models import scoring
 from recsql.models.filters import Filters
 from recsql.models.scoring import Scorer
@@ -29,53 +30,44 @@ Estimates = dict[str, float | None]
 class Trial:
     """A model's record over the folds.
 
-    `totals` holds a table per fold and task, `copies` the coded inputs that it had to make, and
-    `steps` what it computed from them. `hits` is the last fold's `list_hits`.
+    `totals` holds a table per fold and task, and `steps` what the model computed. `hits` is the
+    last fold's `list_hits`.
     """
 
     scorer: Scorer
     tasks: tuple[str, ...]
     totals: list[Source] = field(default_factory=list)
     steps: set[Source] = field(default_factory=set)
-    copies: set[Source] = field(default_factory=set)
     hits: Source | None = None
     seconds: float = 0.0
 
     def run(self, job: Job, fold: Fold, protocol: Protocol) -> None:
         scorer = replace(self.scorer, data=fold.training, tables={})
         if scorer.rates:
-            fitting.require_data(job.engine, scorer)
+            fitting.require_data(Runner(job.engine, job.progress), scorer)
         for task in self.tasks:
             _require_questions(fold, task, protocol)
             started = time.perf_counter()
+            plan = scorer.fitting.bind({q: fold.truth.node(q) for q in _QUESTIONS.values()})
             if task == "rating":
-                plan = scorer.predictions().bind(scoring.MANY_PAIRS)
+                plan = scorer.predictions(plan).bind(scoring.MANY_PAIRS)
                 target, answer, totals = "predictions", bulk.score_pairs, "error_totals"
             else:
-                plan = scorer.lists(protocol.n, Filters(include_rated=protocol.repeats))
+                plan = scorer.lists(protocol.n, Filters(include_rated=protocol.repeats), plan)
                 plan = plan.bind(request="listed_users")
                 target, answer, totals = "lists", bulk.make_lists, "list_totals"
-            plan = answer(job, scorer, self._prepare(job, fold, plan, target))
+            with job.reading(plan, target) as plan:
+                plan = answer(job, scorer, plan)
             self.seconds += time.perf_counter() - started
             self.steps.update(node for node in plan.nodes.values() if isinstance(node, Source))
-            truth = fold.truth.bind({target: job.decoded(plan, target)})
-            truth = job.compute(truth, totals)
-            self.totals.append(Source(truth.reference(totals)))
+            truth = job.compute(fold.truth.bind({target: plan.node(target)}), totals)
+            self.totals.append(job.source(truth.reference(totals)))
             if task == "ranking":
-                self.hits = Source(truth.reference("list_hits"))
-
-    def _prepare(self, job: Job, fold: Fold, plan: Plan, target: str) -> Plan:
-        """Both tasks name the same tables first, so they get the same codes and share a fit."""
-        questions = {_QUESTIONS[task]: fold.truth.node(_QUESTIONS[task]) for task in self.tasks}
-        before = set(job.tables.values())
-        with job.engine.snapshot():
-            plan = job.prepare(plan.bind(questions), "ratings", *questions, target, "popular_items")
-        self.copies |= set(job.tables.values()) - before
-        return plan
+                self.hits = job.source(truth.reference("list_hits"))
 
     def estimates(self, job: Job, rivals: dict[str, "Trial"] | None = None) -> Estimates:
         """Each metric with `_low` and `_high`, and the gain over each task's rival."""
-        plan = self.scorer.data.bind(user_totals=self._pooled())
+        plan = Plan(job.engine.dialect).bind(user_totals=self._pooled())
         plans = [plan.bind(influences="user_influences")]
         for task, rival in (rivals or {}).items():
             if task in self.tasks and rival is not self:

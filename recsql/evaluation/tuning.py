@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -14,10 +14,10 @@ from recsql.evaluation.comparison import unfitted
 from recsql.evaluation.protocol import Protocol, one_of
 from recsql.evaluation.splits import Splitter
 from recsql.evaluation.trials import HEADLINES, Trial, keep
-from recsql.jobs.blocks import open_job
 from recsql.jobs.job import Job
+from recsql.jobs.runner import Runner
 from recsql.model import Model
-from recsql.models.declaration import SUMS, Algorithm, Stage
+from recsql.models.declaration import Algorithm
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
 from recsql.state import names
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 ERRORS = ("rmse", "mae")
 GOALS = (*ERRORS, "precision", "recall", "ndcg", "map", "mrr", "hit_rate")
 TRIALS = 30
-_MAX_KEPT_PAIRS = 16_000_000
 _NOISE = 1e-9
 
 Grid = Mapping[str, Sequence[Any]]
@@ -81,7 +80,7 @@ def tune(
     if algorithm.repeats and not protocol.repeats:
         raise RecsqlError(f"{start.name} suggests repeats. Tune it with repeats=True.")
     budget, values = check_number("trials", trials, int, 1, 10_000), _grid(algorithm, grid)
-    with open_job(installation.engine, installation.progress) as job:
+    with Runner(installation.engine, installation.progress).job() as job:
         search = _Search(db, job, start, protocol, metric)
         for settings in itertools.islice(search.untried(values, budget), budget):
             search.run(settings)
@@ -121,8 +120,6 @@ class _Search:
         self._folds = list(Splitter(job, db.installation.state().catalog, start, protocol).folds())
         self._shared: set[Source] = set(job.tables.values())
         self._tried: list[dict[str, Any]] = []
-        items = [job.engine.value(f.truth.render("user_counts", "count(*)")) for f in self._folds]
-        self._pairs_fit = sum(count * count for count in items) <= _MAX_KEPT_PAIRS
         self.best = Trial(start, ("rating" if metric in ERRORS else "ranking",))
         self.score = math.nan
         self.rows: list[dict[str, Any]] = []
@@ -147,7 +144,7 @@ class _Search:
 
     def run(self, settings: dict[str, Any]) -> None:
         scorer = unfitted(self._db, self._db.model(self.best.scorer.algorithm.name, **settings))
-        trial = Trial(_keeping_sums(scorer) if self._pairs_fit else scorer, self.best.tasks)
+        trial = Trial(scorer, self.best.tasks)
         for fold in self._folds:
             trial.run(self._job, fold, self._protocol)
         self._tried.append(settings)
@@ -156,17 +153,4 @@ class _Search:
         gain = self.score - score if self._metric in ERRORS else score - self.score
         if len(self.rows) == 1 or gain > _NOISE:
             self.best, self.score = trial, score
-        self._shared |= trial.copies
         keep(self._job, self._shared | self.best.steps | trial.steps)
-
-
-def _keeping_sums(scorer: Scorer) -> Scorer:
-    """A model that prunes its pair sums as it goes, made to keep them for the next trial."""
-    recipe = scorer.recipe
-    stages: list[Stage] = []
-    for stage in recipe.stages:
-        if stage.name == "neighbours" and not recipe.without_ratings:
-            stages += [SUMS, Stage(stage.name, stage.cut and ("sums", "id"))]
-        else:
-            stages.append(stage)
-    return replace(scorer, recipe=replace(recipe, stages=tuple(stages)))

@@ -8,8 +8,9 @@ from pathlib import Path
 from recsql.errors import RecsqlError
 from recsql.export import postgres
 from recsql.export.options import Options
-from recsql.export.tables import RESULT, Table, comment, tables
+from recsql.export.tables import RESULT, Table, tables
 from recsql.plans.dialects import Dialect, split_name
+from recsql.plans.plan import comment
 from recsql.state.installation import VERSION
 
 PREFIX = "recsql__"

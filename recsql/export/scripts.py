@@ -7,8 +7,9 @@ from recsql.checks import listed
 from recsql.errors import RecsqlError
 from recsql.export import postgres
 from recsql.export.options import Options
-from recsql.export.tables import Table, comment, spelled, tables
+from recsql.export.tables import Table, spelled, tables
 from recsql.plans.dialects import Dialect, Raw, split_name
+from recsql.plans.plan import comment
 from recsql.state.installation import VERSION
 
 PREFIX = "recsql_tmp_"

@@ -1,5 +1,6 @@
 """Turn models into a sequence of tables, each one SELECT over those before it."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -15,9 +16,8 @@ from recsql.jobs.job import Job
 from recsql.models import scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
-from recsql.plans import templates
 from recsql.plans.dialects import Dialect, Raw
-from recsql.plans.plan import Plan, Source, Step, step
+from recsql.plans.plan import Plan, Source, Step, comment, step, unused
 from recsql.state import list_tables, relations
 from recsql.state.catalog import Catalog
 
@@ -44,16 +44,6 @@ class Table:
     select: str
 
 
-def comment(text: str) -> str:
-    """No semicolons, since some clients cut a script at each one."""
-    return "".join(f"-- {line}\n" for line in text.replace(";", ",").splitlines())
-
-
-class _Readable(Plan):
-    def body(self, node: Step) -> str:
-        return textwrap.indent(comment(templates.header(node.file)) + super().body(node), _INDENT)
-
-
 class _Recorder(Job):
     """A job that writes down the tables it would compute. `spell` gives a table's SQL name."""
 
@@ -70,12 +60,16 @@ class _Recorder(Job):
         target = plan.resolve(name)
         node = plan.node(target)
         if isinstance(node, Step):
-            about = templates.header(node.file)
+            about = node.select().comment
             select = plan.render(target).replace(textwrap.indent(comment(about), _INDENT), "")
         else:
             about, select = "", plan.reference(target)[1:-1]
-        table = Table(self.prefix + name, _ABOUT.get(name, about), select)
-        return plan.bind({target: Source(self.spell(self.recorded.setdefault(select, table).name))})
+        if select not in self.recorded:
+            short = re.split("[./]", target)[-1].removeprefix(self.prefix)
+            taken = {table.name for table in self.recorded.values()}
+            label = unused((self.prefix + short)[:48], taken)
+            self.recorded[select] = Table(label, _ABOUT.get(name, about), select)
+        return plan.instead({target: Source(self.spell(self.recorded[select].name))})
 
     def set_aside(self, plan: Plan, target: str) -> Plan:
         """Give each subquery of several lines a table, so that no user's text gets indented."""
@@ -109,7 +103,9 @@ def tables(
         _check(scorer, options)
         plan = recorder.set_aside(_lists(scorer, options, filters), "lists")
         needed = plan.closure("lists")
-        plan = recorder.build(plan, [stage for stage in scorer.stages if stage.name in needed])
+        plan = recorder.build(
+            plan, [stage for stage in scorer.stages if plan.resolve(stage) in needed]
+        )
         selects.append(_output(scorer, recorder.compute(plan, "lists")))
     union = "\nunion all\n".join(selects)
     return [*recorder.recorded.values(), Table(RESULT, _ABOUT[RESULT], union)]
@@ -133,10 +129,10 @@ def _data(
 ) -> Plan:
     """Ids carry their order from here on, so the later steps can treat them as integers."""
     plan = relations.data_plan(catalog, dialect, lambda parts: inputs[parts[0]])
-    plan = recorder.record(_Readable(**vars(plan)), "events")
+    plan = recorder.record(replace(plan, readable=True), "events")
     plan = guards.checked(plan, options, recorder.record)
     if not options.items:
-        none = "select item_id, cast(null as varchar) as title from events where false"
+        none = "select item_id, cast(null as varchar) as title from events limit 0"
         plan = plan.bind(items=step(none))
     return recorder.record(recorder.record(plan, "ratings"), "items")
 
@@ -161,7 +157,7 @@ def _lists(scorer: Scorer, options: Options, filters: Filters) -> Plan:
     """The ids that a filter lists are compared as text, since their type is not known."""
     textual = replace(scorer, ids=dict.fromkeys(scorer.ids, "exact"))
     plan = textual.lists(check_n(options.n), filters)
-    plan = plan.bind(request=scoring.ALL_USERS, history="ratings")
+    plan = plan.bind(scoring.EVERYONE)
     for name in ("offered", "excluded"):
         if name in plan.nodes:
             plan = plan.bind({f"{name}_ids": plan.node(name)})
@@ -171,7 +167,7 @@ def _lists(scorer: Scorer, options: Options, filters: Filters) -> Plan:
         plan = plan.bind(
             user_ids=Source(plan.dialect.values({"user_id": "varchar"}, rows)),
             request=_among("user_id", "ratings", "user_ids"),
-            history=step("history"),
+            own_occasions=step("own_occasions"),
         )
     return plan
 

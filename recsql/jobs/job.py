@@ -1,46 +1,54 @@
 """A job computes relations into scratch tables, which it drops when it ends."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from recsql.engines.base import Engine
 from recsql.errors import DatabaseError
-from recsql.models.declaration import PAIRWISE, Stage
 from recsql.plans.plan import Computed, Plan, Source, Step
 from recsql.progress import Progress
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-BASE = ("ratings", "events")
+DATA = ("ratings", "events", "occasions")
+
+
+@dataclass(frozen=True)
+class Best:
+    """Only each id's k highest values of a column will be read from a sum over pairs: among the
+    other ids that the relation `among` has, and without the pairs that `without` has."""
+
+    step: str
+    column: str
+    k: int
+    among: str | None = None
+    without: str | None = None
 
 
 @dataclass(frozen=True)
 class Split:
-    """How to cut work into blocks: relations and their id columns.
-
-    Each row of a relation causes `cost` joined rows; without costs, the cut is of vector pairs.
-    `across` is the kind of id that each id in a block is paired with.
-    """
+    """Work that may be done for a range of users at a time. `cuts` names the relations of users
+    that it starts from, with the joined rows that each of their rows causes."""
 
     label: str
-    cuts: Mapping[str, str]
-    cost: Mapping[str, float]
-    across: str = "item"
+    cuts: Mapping[str, float] = field(default_factory=dict)
+    best: Best | None = None
 
 
 class Job:
-    """Runs each relation as one statement. `BlockJob` adds codes and blocks.
+    """Runs each relation as one statement. `BlockJob` cuts the large ones.
 
-    A query that was already computed is not computed again, which is how `tune` reuses the
-    steps that a setting does not affect.
+    `engine` does the work, and `home` holds the data. A query that was already computed is not
+    computed again, which is how `tune` reuses the steps that a setting does not affect, and how
+    a blend's models share theirs.
     """
 
     def __init__(self, engine: Engine, progress: Progress) -> None:
-        self.engine = engine
+        self.engine = self.home = engine
         self.progress = progress
         self.tables: dict[str, Source] = {}
         self._cleanup = ExitStack()
@@ -58,86 +66,128 @@ class Job:
             with suppress(DatabaseError):
                 self.engine.drop_scratch(self.tables.pop(query).sql)
 
+    def source(self, sql: str) -> Source:
+        """A table or subquery of the engine that the job runs in."""
+        return Source(sql)
+
     def table(self, sql: str) -> Source:
         if sql not in self.tables:
-            self.tables[sql] = Source(self.engine.scratch(sql))
+            self.tables[sql] = self.source(self.engine.scratch(sql))
         return self.tables[sql]
 
     def stage(self, rows: "pa.Table") -> Source:
         name = self.engine.stage(rows)
-        return self.tables.setdefault(name, Source(name))
+        return self.tables.setdefault(name, self.source(name))
 
     def count(self, plan: Plan, name: str, what: str = "*") -> int:
         return int(self.engine.value(plan.render(name, f"count({what})")))
 
+    @contextmanager
+    def reading(self, plan: Plan, *targets: str, first: str | None = None) -> Iterator[Plan]:
+        """A plan whose targets see one state of the data for as long as the context lasts.
+        `first` is computed where the data is, from a state that is no newer."""
+        with self.engine.snapshot():
+            if first and not self.engine.steady_reads:
+                plan = self.copied(plan, first)
+            plan = self.steady(plan, *targets)
+            yield self.materialize(plan, first) if first else plan
+
+    def steady(self, plan: Plan, *targets: str) -> Plan:
+        """Make the data cheap to read again, and the same each time."""
+        for name in DATA:
+            node = plan.node(plan.resolve(name))
+            cheap = isinstance(node, Source) or (isinstance(node, Step) and node.select().plain)
+            if name in plan.closure(*targets, stop=DATA) and node not in self.tables.values():
+                plan = plan if cheap and self.engine.steady_reads else self.copied(plan, name)
+        return plan
+
+    def copied(self, plan: Plan, name: str) -> Plan:
+        """Compute a relation where the data is, as only that engine could."""
+        return plan.instead({name: self.table(plan.render(name))})
+
+    def exported(self, query: str) -> str:
+        """The rows of one of the job's queries, as a query for `home`."""
+        return query
+
     def materialize(self, plan: Plan, name: str) -> Plan:
         name = plan.resolve(name)
         node = plan.node(name)
-        if isinstance(node, Computed):
-            return plan.bind({name: self.stage(node.compute(self, plan))})
-        if isinstance(node, Source):
-            return plan
-        return plan.bind({name: self.table(plan.render(name, order=self.order(plan, name)))})
+        if not isinstance(node, Computed):
+            return plan if isinstance(node, Source) else self._stored(plan, name)
+        found = node.compute(_Workbench(self, plan, node))
+        owner = name.rpartition(".")[0] if node.part else name
+        parts = found if isinstance(found, Mapping) else {"": found}
+        return plan.bind(
+            {f"{owner}.{p}".rstrip("."): self._typed(plan, rows) for p, rows in parts.items()}
+        )
 
-    def order(self, plan: Plan, name: str) -> str:
-        """The order in which to store a relation."""
-        return ""
+    def _stored(self, plan: Plan, name: str) -> Plan:
+        return plan.instead({name: self.table(plan.render(name))})
 
-    def steady(self, plan: Plan, *targets: str) -> Plan:
-        """Inside a snapshot: make the ratings cheap to read again, and the same each time."""
-        for name in set(BASE).intersection(plan.closure(*targets, stop=BASE)):
-            if not (self.engine.steady_reads and isinstance(plan.node(name), Source)):
-                plan = plan.bind({name: self.table(plan.render(name))})
+    def _typed(self, plan: Plan, rows: "pa.Table") -> Source:
+        """Arrow holds a UUID as text."""
+        texts = [f.name for f in rows.schema if "string" in str(f.type)]
+        uuids = {c: "uuid" for c in texts if c.removeprefix("other_") in plan.not_text}
+        table = self.stage(rows)
+        return self.table(self.engine.typed(table.sql, uuids)) if uuids else table
+
+    def build(self, plan: Plan, names: Iterable[str]) -> Plan:
+        """Compute each of these, inputs first."""
+        wanted = [plan.resolve(name) for name in names]
+        for name in filter(wanted.__contains__, plan.closure(*wanted)):
+            plan = self.compute(plan, name)
         return plan
-
-    def prepare(self, plan: Plan, *targets: str) -> Plan:
-        """Inside a snapshot: copy what the targets read, so that the work can go on outside it."""
-        return self.steady(plan, *targets)
-
-    def decoded(self, plan: Plan, name: str) -> Source:
-        """A computed relation with real ids."""
-        return Source(f"({plan.render(name)})")
-
-    def build(self, plan: Plan, stages: Iterable[Stage]) -> Plan:
-        for stage in stages:
-            if plan.is_stored(stage.name):
-                continue
-            cut, half = stage.cut, stage.symmetric
-            if half and (halved := self.halve(plan, half, "item", pruned=half != stage.name)):
-                plan, cut = halved, (half, "id")
-                if half == stage.name:
-                    continue
-            if cut:
-                cost = {} if cut == PAIRWISE else {cut[0]: 1.0}
-                plan = self.compute(plan, stage.name, Split("Fitting", dict([cut]), cost))
-            else:
-                plan = self.compute(plan, stage.name)
-        return plan
-
-    def halve(self, plan: Plan, name: str, kind: str, *, pruned: bool = True) -> Plan | None:
-        """Compute a symmetric relation from half of its pairs, if that pays."""
-        return None
 
     def compute(self, plan: Plan, name: str, split: Split | None = None) -> Plan:
-        return self.materialize(self.share(plan, name, ()), name)
+        """`materialize`, with each step under it computed once."""
+        name = plan.resolve(name)
+        if isinstance(plan.node(name), Step):
+            plan = self.share(self.ahead(plan, name), name, ())
+        return self.materialize(plan, name)
 
-    def share(self, plan: Plan, target: str, cuts: Sequence[str]) -> Plan:
-        """Compute once what the target would compute several times, or in every block."""
-        order = plan.closure(target)
-        moving: set[str] = set()
-        fixed = set(cuts)
-        readers: Counter[str] = Counter()
-        for name in order:
-            reads = plan.reads(name)
-            if not isinstance(plan.node(name), str):
-                readers.update(map(plan.resolve, reads))
-            if name in cuts or moving.intersection(reads):
-                moving.add(name)
-                fixed.update(reads if name not in cuts else ())
-        for name in order:
+    def ahead(self, plan: Plan, target: str) -> Plan:
+        """Compute the steps under the target that have a way of their own."""
+        for name in plan.closure(target)[:-1]:
             node = plan.node(name)
-            shared = isinstance(node, Step) and not node.inline and readers[name] > 1
-            wanted = shared or name in fixed or isinstance(node, Computed)
-            if name in cuts or (wanted and name not in moving):
-                plan = self.materialize(plan, name)
+            if isinstance(node, Computed) or (isinstance(node, Step) and node.blockwise):
+                plan = self.compute(plan, name)
         return plan
+
+    def share(self, plan: Plan, target: str, roots: Collection[str]) -> Plan:
+        """Compute once what the target would compute several times, or in each of the blocks
+        that the roots are cut into."""
+        order = plan.closure(target, stop=roots)
+        moving, fixed, readers = set(roots), set[str](), Counter[str]()
+        for name in order:
+            if name in roots:
+                continue
+            reads = [plan.resolve(read) for read in plan.reads(name)]
+            readers.update(() if isinstance(plan.node(name), str) else reads)
+            if moving.intersection(reads):
+                moving.add(name)
+                fixed.update(reads)
+        for name in order[:-1]:
+            if isinstance(node := plan.node(name), Step) and name not in moving:
+                light = node.inline or node.select().plain
+                if name in fixed or (readers[name] > 1 and not light):
+                    plan = self.materialize(plan, name)
+        return plan
+
+
+@dataclass
+class _Workbench:
+    job: Job
+    plan: Plan
+    node: Computed
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return {**self.plan.values, **self.node.values}
+
+    @property
+    def memory(self) -> int | None:
+        return self.job.engine.memory()
+
+    def table(self, name: str) -> "pa.Table":
+        self.plan = self.job.compute(self.plan, self.node.inputs[name])
+        return self.job.engine.arrow(self.plan.render(self.node.inputs[name]))

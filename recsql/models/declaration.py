@@ -7,10 +7,9 @@ from typing import Any, Literal
 from recsql.checks import check_number
 from recsql.errors import RecsqlError
 from recsql.plans.dialects import Dialect
-from recsql.plans.plan import Node
+from recsql.plans.plan import Node, Nodes
 
 Settings = Mapping[str, Any]
-Nodes = dict[str, Node]
 
 
 @dataclass(frozen=True)
@@ -46,55 +45,52 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Stage:
-    """A step that `fit` computes ahead, in blocks of `cut` (a relation and its id column).
-
-    `symmetric` names a relation, itself or one under it, in which one order of a pair gives the
-    other.
-    """
-
-    name: str
-    cut: tuple[str, str] | None = None
-    symmetric: str | None = None
-
-
-PAIRWISE = ("left_vectors", "id")
-SUMS = Stage("sums", PAIRWISE, "sums")
-
-
-@dataclass(frozen=True)
 class Recipe:
-    """The steps behind `scores`, and `neighbours` if the model has similar items.
-
-    `for_pairs` rebinds steps when given pairs are scored, `for_few` when a few users' unseen
-    items are, and `for_one` when Python asks for a single list. `base` names what explain's
-    terms are added to. With `additive`, the stored `sums` are a sum over users, so a refit can
-    swap one user's share. `watch` hashes an input other than the ratings that makes a fit stale.
-    With `keeps_lists`, a fit also stores each user's plain list, where planning it is slow.
-    """
+    """How a model's files are bound. `steps` binds `scores`, the `terms` behind a score and, for
+    a model with similar items, `neighbours`. A model that scores a `shortlist` also binds
+    `likely_items`, the order that it is taken from, and the `totals` that are added to it."""
 
     steps: Nodes
-    stages: tuple[Stage, ...] = ()
+    #: What `fit` stores.
+    stages: tuple[str, ...] = ()
     values: Mapping[str, object] = field(default_factory=dict)
-    for_pairs: Nodes = field(default_factory=dict)
+    #: Steps that only a fit can compute, in place of the ones that answer without it.
+    learned: Nodes = field(default_factory=dict)
+    #: Other steps for lists: of a few users without a fit, and with the users' own items.
     for_few: Nodes = field(default_factory=dict)
-    for_one: Nodes = field(default_factory=dict)
+    for_repeats: Nodes = field(default_factory=dict)
+    #: The steps with a row per user, item and neighbour, which given pairs cut down.
+    matches: tuple[str, ...] = ("terms",)
+    #: The alias in `pair_sums` that may be cut down to the scored items, to the user's own, and
+    #: to the item whose neighbours are wanted.
+    scored_side: str = ""
+    own_side: str = ""
+    similar_side: str = "one"
     neighbour: Literal["item", "user"] = "item"
+    #: The terms with their `kind`, and the name of what they are added to, for `explain`.
+    explained: str = "kinded_terms"
     base: str = ""
+    #: The stored `pair_sums` add up over users, so that a refit can swap one user's share.
     additive: bool = False
+    #: A fit also stores each user's plain list, where planning it is slow.
     keeps_lists: bool = False
+    #: Hashes an input other than the users' rows that makes a fit stale.
     watch: Node | None = None
     without_ratings: bool = False
 
 
 @dataclass(frozen=True)
 class Data:
-    """What a recipe may know about the data. `items` is that table as the engine names it."""
+    """What a recipe may know about the data. `items` is that table as the engine names it, and
+    `foreign` data is in a table of the user's."""
 
     dialect: Dialect
     items: str
     baskets: bool
     text_columns: tuple[str, ...]
+    has_events: bool
+    declared_scale: bool
+    foreign: bool
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from recsql import ids
 from recsql.checks import check_number, listed
 from recsql.engines.base import Engine
 from recsql.errors import RecsqlError
-from recsql.models.declaration import Nodes
 from recsql.plans.dialects import Dialect
-from recsql.plans.plan import Plan, Source, step
+from recsql.plans.plan import Nodes, Plan, Source, Step
 
 MAX_N = 1_000_000
+Test = tuple[str, str | None]
+"""A file that keeps some of its `unfiltered` rows, and the relation that it reads as `chosen`."""
 
 
 def check_n(n: object) -> int:
@@ -51,39 +52,35 @@ class Filters:
             raise RecsqlError(f"max_per: items has no column {wanted} ({', '.join(columns)}).")
         return replace(self, max_per=(wanted if wanted in found else found[0], self.max_per[1]))
 
-    def allowed(self, plan: Plan, kind: ids.Kind) -> Nodes:
-        """Steps that bind `allowed` to the items that pass; none when every item does."""
-        items = plan.reference("items")
+    def tests(self, plan: Plan, kind: ids.Kind) -> tuple[Plan, list[Test]]:
+        """What an item must pass, and the plan with the relations that those tests read."""
 
         def given(values: tuple[Any, ...]) -> Source:
             found = {ids.convert(value, kind) for value in values} - {None}
             rows = [(item,) for item in sorted(found, key=str)]
             return Source(plan.dialect.values({"item_id": ids.SQL_TYPES[kind]}, rows))
 
-        tests: Nodes = {}
+        chosen: Nodes = {}
         if self.where is not None:
             _check_expression(str(self.where), plan.dialect)
+            items = plan.reference("items")
             select = f"select item_id from {items} as items where (\n{self.where}\n)"
-            tests["matching"] = Source(f"({select})")
+            chosen["matching"] = Source(f"({select})")
         if self.candidates is not None:
-            tests["offered"] = given(self.candidates)
+            chosen["offered"] = given(self.candidates)
         if self.min_ratings:
-            tests["established"] = "established_items"
+            chosen["established"] = Step("established_items", values=vars(self))
         if self.exclude:
-            tests["excluded"] = given(self.exclude)
-        if not tests:
-            return {}
-        steps: Nodes = {"described_items": Source(f"(select item_id from {items} as items)")}
-        passed = "catalogue"
-        for name in tests:
-            file = "other_items" if name == "excluded" else "only_items"
-            steps[f"after_{name}"] = step(file, unfiltered=passed, chosen=name)
-            passed = f"after_{name}"
-        return tests | steps | {"allowed": passed}
+            chosen["excluded"] = given(self.exclude)
+        return plan.bind(chosen), [
+            ("other_items" if name == "excluded" else "only_items", name) for name in chosen
+        ]
 
     def groups(self, plan: Plan) -> Source:
-        column, items = plan.dialect.quote(self.max_per[0]), plan.reference("items")
-        return Source(f"(select item_id, items.{column} as item_group from {items} as items)")
+        """Groups go by number, since not every engine can partition by any type."""
+        column, items = f"items.{plan.dialect.quote(self.max_per[0])}", plan.reference("items")
+        number = f"case when {column} is not null then dense_rank() over (order by {column}) end"
+        return Source(f"(select item_id, {number} as item_group from {items} as items)")
 
 
 @lru_cache

@@ -3,46 +3,42 @@
 from typing import TYPE_CHECKING
 
 from recsql.errors import RecsqlError
-from recsql.models.declaration import SUMS
-from recsql.plans.plan import Plan
+from recsql.plans.plan import Workbench
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from recsql.jobs.job import Job
 
 # The matrix, its inverse and LAPACK's two working copies, in doubles, and the supports.
 _BYTES_PER_CELL = 4 * 8 + 4
 
 
-def invert(job: "Job", plan: Plan) -> "pa.Table":
+def invert(bench: Workbench) -> "pa.Table":
     """The entries of the inverse that can be among an item's k largest; SQL makes the cut."""
     import numpy as np
     import pyarrow as pa
+    import pyarrow.compute as pc
 
-    size = job.engine.value(plan.render("norms", "count(*)"))
-    _check_size(size, plan.values["max_catalogue"], job.engine.memory())
-    plan = job.build(plan, [SUMS])
-    ids = job.engine.arrow(plan.render("norms", "id", "id"))["id"].to_numpy()
-    ids = np.sort(ids)
-    sums = job.engine.arrow(plan.render("sums"))
-    cells = tuple(np.searchsorted(ids, sums[name].to_numpy()) for name in ("id", "other_id"))
+    ids, settings = bench.table("items")["item_id"].combine_chunks().sort(), bench.settings
+    size = len(ids)
+    _check_size(size, settings["max_catalogue"], bench.memory)
+    sums = bench.table("gram")
+    cells = tuple(pc.index_in(sums[name], ids).to_numpy() for name in ("item_id", "other_item_id"))
     gram, support = np.zeros((size, size)), np.zeros((size, size), np.int32)
     gram[cells], support[cells] = sums["product"].to_numpy(), sums["support"].to_numpy()
     del sums, cells
-    gram[np.diag_indices(size)] += plan.values["regularization"]
+    gram[np.diag_indices(size)] += settings["regularization"]
     inverse = np.linalg.inv(gram)
     diagonal = inverse.diagonal().copy()
     np.fill_diagonal(inverse, 0)
     sizes = np.abs(inverse, out=gram)
-    k = min(plan.values["k"], size)
+    k = min(settings["k"], size)
     margin = 2e-9 * diagonal
-    floor = np.maximum(np.partition(sizes, -k, axis=1)[:, -k] - margin, margin / 8)
-    rows, columns = np.nonzero(sizes >= floor[:, None])
+    kth = np.partition(sizes, -k, axis=1)[:, -k] if size else margin
+    rows, columns = np.nonzero(sizes >= np.maximum(kth - margin, margin / 8)[:, None])
     return pa.table(
         {
-            "id": ids[rows],
-            "other_id": ids[columns],
+            "item_id": ids.take(rows),
+            "other_item_id": ids.take(columns),
             "entry": inverse[rows, columns],
             "diagonal": diagonal[rows],
             "support": support[rows, columns].astype(np.int64),

@@ -2,98 +2,62 @@
 
 from recsql.errors import RecsqlError
 from recsql.models import shared
-from recsql.models.declaration import (
-    PAIRWISE,
-    Algorithm,
-    Data,
-    Nodes,
-    Recipe,
-    Setting,
-    Settings,
-    Stage,
-)
-from recsql.plans.plan import Computed, Step, step
+from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings
+from recsql.models.inversion import invert
+from recsql.plans.plan import Computed, Nodes, blockwise, step
 
-_NEIGHBOURS = Stage("neighbours", PAIRWISE, "sums")
-_MEASURES = {"cosine": "whole_cosines", "jaccard": "jaccards", "lift": "lifts"}
+_MEASURES = {"cosine": None, "jaccard": "jaccards", "lift": "lifts"}
 
 
 def _rp3beta(settings: Settings, data: Data) -> Recipe:
-    steps = shared.own_strengths(settings) | shared.sample("all_edges", settings)
-    steps |= {
-        "all_edges": shared.faded("strengths", settings),
-        "edges": "sampled",
-        "vectors": "walk_vectors",
-        "sums": "product_sums",
-        "similarities": "walk_weights",
-        "neighbours": "weight_shares",
-        "weights": Step(
-            "best_weights", {"positive_weights": "reversed_weights"}, {"k": settings["k_in"]}
-        ),
+    steps = shared.votes("rp3beta_weights", settings)
+    steps |= shared.faded("likes", step("likes"), settings) | {
+        "edges": shared.sample("likes", settings),
+        "rp3beta_walks": blockwise("rp3beta_walks"),
+        "pair_sums": "rp3beta_walks.walks",
+        "neighbours": "rp3beta_weights.shares",
     }
-    stages = (_NEIGHBOURS, Stage("weights", ("neighbours", "other_id")))
-    return Recipe(steps, stages, for_pairs=shared.ITEM_PAIRS, keeps_lists=True)
+    return Recipe(steps, (*shared.clock(settings), "neighbours", "weights"), keeps_lists=True)
 
 
 def _cooccurrence(settings: Settings, data: Data) -> Recipe:
     per_basket = settings["per"] == "basket" or (settings["per"] is None and data.baskets)
     if per_basket and not data.baskets:
         raise RecsqlError("This data has no baskets. Name the order column with basket= first.")
-    steps = shared.own_strengths(settings) | {
-        "counted": shared.faded("basket_presences" if per_basket else "presences", settings),
-        "vectors": step("root_vectors", cells="counted"),
-        "sums": "product_sums",
-        "measured": _MEASURES[settings["similarity"]],
-        "neighbours": "best_weights",
-        "weights": "reversed_weights",
+    rows = ("basket_items", "basket_items") if per_basket else ("presences", "all_occasions")
+    steps = shared.votes("cooccurrence_weights", settings)
+    steps |= shared.faded("baskets", rows[0], settings, rows[1]) | {
+        "cooccurrence_weights": blockwise("cooccurrence_weights"),
+        "pair_sums": "cooccurrence_weights.shared_baskets",
+        "neighbours": "cooccurrence_weights",
     }
-    watch = step("select row_hash(user_id, item_id, basket_id, rated_at) as hashed from events")
-    return Recipe(
-        steps,
-        (_NEIGHBOURS,),
-        {"shrinkage": 0.0},
-        for_pairs=shared.ITEM_PAIRS,
-        for_one={"left_vectors": shared.OWN_VECTORS},
-        watch=watch if per_basket else None,
-    )
+    if measure := _MEASURES[settings["similarity"]]:
+        steps["cooccurrence_weights.measured"] = step(measure, counts="cooccurrence_weights.counts")
+    return Recipe(steps, (*shared.clock(settings), "neighbours"), own_side="one")
 
 
 def _ease(settings: Settings, data: Data) -> Recipe:
-    from recsql.models.inversion import invert
-
-    steps = shared.own_strengths(settings) | {
-        "counted": shared.faded("strengths", settings),
-        "vectors": step("root_vectors", cells="counted"),
-        "sums": "product_sums",
-        "inverse": Computed(("sums", "norms"), invert),
-        "neighbours": "regression_weights",
-        "weights": "neighbours",
+    steps = shared.votes("reversed", settings)
+    steps |= shared.faded("likes", step("likes"), settings) | {
+        "liked_items": step("select distinct item_id from likes"),
+        "inverse": Computed(invert, {"items": "liked_items", "gram": "ease_gram"}),
+        "neighbours": "ease_weights",
     }
-    return Recipe(steps, (Stage("neighbours"),), for_pairs=shared.ITEM_PAIRS)
+    return Recipe(steps, (*shared.clock(settings), "neighbours"), similar_side="")
 
 
 def _popular(settings: Settings, data: Data) -> Recipe:
-    steps: Nodes = {"terms": "popularity_terms", "totals": "weighted_sums"}
+    steps: Nodes = {"scores": "popular_scores", "terms": "popular_scores.terms"}
     if settings["half_life"] is None:
-        return Recipe(steps | {"likely_items": "popular_items"})
-    steps |= {
-        "counted": shared.faded("presences", settings),
-        "merits": step("summed_merits", cells="counted"),
-        "likely_items": "item_order",
-    }
-    return Recipe(steps, (Stage("likely_items"),))
+        return Recipe(steps | {"likely_items": "popular_items"}, matches=())
+    steps["likely_items"] = step("item_order", merits="faded_popularity")
+    return Recipe(steps, ("likely_items",), matches=())
 
 
 def _buy_again(settings: Settings, data: Data) -> Recipe:
-    steps: Nodes = {
-        "own_values": shared.faded("own_quantities", settings, "decayed_per_user"),
-        "terms": step("terms", matches="own_item_terms"),
-        "totals": "weighted_sums",
-    }
-    asked_for = step("only_items", unfiltered="own_item_terms", chosen="candidates")
-    return Recipe(
-        steps, for_pairs={"asked_for": asked_for, "terms": step("terms", matches="asked_for")}
-    )
+    steps = shared.faded("own_counts", step("own_counts"), settings, "history")
+    steps |= {"scores": "buy_again_scores", "terms": "buy_again_scores.terms"}
+    return Recipe(steps, shared.clock(settings))
 
 
 _HALF_LIFE = {"half_life": shared.HALF_LIFE}
@@ -129,6 +93,7 @@ ALGORITHMS = (
             "min_support": Setting(
                 int, 2, "Baskets or users that a pair needs.", lowest=1, search=(2, 5, 10)
             ),
+            "shrinkage": Setting(float, 10.0, "Ranks pairs with little support lower."),
             "k": shared.neighbours(100, "Neighbours kept per item.", (20, 50, 100, 200)),
             "per": Setting(str, None, "Per basket, if there are any, or user.", ("basket", "user")),
             **_HALF_LIFE,
@@ -148,7 +113,7 @@ ALGORITHMS = (
             **_HALF_LIFE,
         },
     ),
-    Algorithm("popular", "The items with the most users.", "ranking", _popular, _HALF_LIFE),
+    Algorithm("popular", "The items that the most users like.", "ranking", _popular, _HALF_LIFE),
     Algorithm(
         "buy_again",
         "The user's own most frequent items.",

@@ -3,160 +3,159 @@
 from dataclasses import replace
 
 from recsql.models import shared
-from recsql.models.declaration import (
-    PAIRWISE,
-    SUMS,
-    Algorithm,
-    Data,
-    Nodes,
-    Recipe,
-    Setting,
-    Settings,
-    Stage,
-)
-from recsql.plans.plan import inline, ordered, step
+from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings
+from recsql.plans.plan import Nodes, Step, blockwise, step, swapped
 
-_BIASES = Stage("item_biases")
-_PLUS_USER_MEAN = step("plus_user_centers", centers="own_user_mean_centers")
+_SCALE = step("select row_hash(lowest, highest) as hashed from rating_scale")
+
+
+def _centered(by: str, center: str) -> Nodes:
+    """Binds `centered` and `own_centered` ratings, and `scores` from the `totals` of those."""
+    of = step if by == "item" else swapped
+    steps: Nodes = {"centers": of(f"{center}_centers"), "centered": of("centered")}
+    own = "centers"
+    if by == "user":
+        own = "own_centers"
+        steps[own] = swapped(f"{center}_centers", rated="own_ratings", user_means="own_means")
+    return steps | {
+        "own_centered": of("centered", rated="own_ratings", centers=own),
+        "scores": of("recentered", totals="centered_scores", centers=own),
+    }
 
 
 def _slope_one(settings: Settings, data: Data) -> Recipe:
-    variant = settings["variant"]
+    variant, terms = settings["variant"], "slope_one_scores.terms"
     steps: Nodes = {
-        "vectors": inline("item_vectors", cells="rated"),
-        "sums": "difference_sums",
-        "weights": "deviations",
-        "own_values": "own_rated",
-        "terms": "slope_one_terms",
-        "totals": "weighted_means",
+        "item_deviations": step("item_deviations", ratings="rated"),
+        "pair_sums": "item_deviations.shared_ratings",
+        "scores": "slope_one_scores",
+        "terms": terms,
     }
+    if variant != "weighted":
+        steps[terms] = f"{variant}_terms"
+    if centered := variant in ("simplified", "bipolar"):
+        steps |= _centered("user", "mean") | {"centered_scores": "slope_one_scores"}
     if variant == "bipolar":
-        steps |= {
-            "vectors": inline("item_vectors", cells="less_user_mean"),
-            "sums": "sided_sums",
-            "own_values": "own_less_user_mean",
-            "terms": step("slope_one_terms", matches="same_side_matches"),
-        }
-    centered = variant in ("simplified", "bipolar")
+        steps["own_sided_ratings"] = step("sided_ratings", centered="own_centered")
+        steps["pair_sums"] = "bipolar_terms.shared_ratings"
     return Recipe(
-        steps | {"scores": _PLUS_USER_MEAN if centered else "totals"},
-        (Stage("rated"), SUMS),
-        {"weighted": variant in ("weighted", "bipolar"), "simplified": variant == "simplified"},
-        for_pairs=shared.FOCUSED_PAIRS,
-        for_few={"scores": "overlap_means"} if variant == "weighted" else {},
-        for_one={"right_vectors": shared.OWN_VECTORS},
+        steps,
+        ("rated", "pair_sums"),
+        for_few={"scores": "slope_one_by_user"} if variant == "weighted" else {},
+        scored_side="one",
+        own_side="other",
         base="user_mean" if centered else "",
         additive=True,
+        watch=_SCALE,
     )
 
 
-# The values that are compared, the sums over pairs, and the similarity made from those.
+# Each similarity's file, and whether that speaks of items or of users.
 _SIMILARITIES = {
-    "adjusted_cosine": ("less_user_mean", "product_sums", "whole_cosines"),
-    "cosine": ("rated", "moment_sums", "shared_cosines"),
-    "pearson": ("rated", "moment_sums", "correlations"),
-    "msd": ("rated", "moment_sums", "inverse_distances"),
-    "pearson_baseline": ("residuals", "moment_sums", "shared_cosines"),
+    "adjusted_cosine": ("item_similarities", "item"),
+    "cosine": ("cosines", "item"),
+    "pearson": ("user_similarities", "user"),
+    "msd": ("inverse_distances", "item"),
+    "pearson_baseline": ("cosines", "item"),
 }
 
 
-_EVERY = {"item": "popular_items", "user": "rated"}
-
-
-def _knn(settings: Settings, data: Data, by: str) -> tuple[Recipe, str, str]:
-    """What item_knn and user_knn share, with the values that are compared and averaged."""
-    compared, sums, measured = _SIMILARITIES[settings["similarity"]]
-    center, on_baseline = settings["center"], compared == "residuals"
-    steps = shared.biases(settings["rounds"])
-    steps |= {
-        "vectors": inline(f"{by}_vectors", cells=compared),
-        "sums": sums,
-        "measured": measured,
-        "weights": "positive_weights",
-        "terms": step("terms", matches="nearest_matches"),
-        "totals": "weighted_means",
-    }
-    averaged, base = "rated", ""
-    stages = [_BIASES] if on_baseline or center == "baseline" else []
-    if center == "baseline":
-        averaged, base = "residuals", "baseline"
-        steps |= shared.plus_baseline("totals")
-    elif center != "none":
-        averaged, base, centers = f"less_{by}_{center}", f"{by}_mean", f"{by}_{center}_centers"
-        stages += [Stage(centers)] if by == "item" else []
-        own = "own_" if by == "user" else ""
-        steps["scores"] = step(f"plus_{by}_centers", centers=own + centers)
-    values: dict[str, object] = {"n_codes": 2**31}
-    if settings["shrinkage"] is None:
-        values["shrinkage"] = 100.0 if on_baseline else 0.0
-    if on_baseline:
+def _knn(settings: Settings, by: str, **inputs: str) -> Recipe:
+    """What item_knn and user_knn share. `inputs` are for the similarity's file."""
+    file, words = _SIMILARITIES[settings["similarity"]]
+    center, on_residuals = settings["center"], settings["similarity"] == "pearson_baseline"
+    values: dict[str, object] = {}
+    if on_residuals:
+        inputs["rated"] = "residuals"
         values["min_support"] = max(settings["min_support"], 2)
-    heaps: Nodes = {
-        "neighbour_ids": step(f"select {by}_id as id from {_EVERY[by]}"),
-        "weights": "keyed_id_weights",
-        "nearest_matches": "heaped_matches",
+    values["shrinkage"] = shrinkage = (
+        100.0 * on_residuals if settings["shrinkage"] is None else settings["shrinkage"]
+    )
+    measured, totals = "unshrunk" if shrinkage else f"{by}_similarities", f"{by}_knn_scores"
+    steps: Nodes = {
+        **shared.baseline(settings["rounds"]),
+        f"{by}_similarities": Step("shrunk", swapped=by == "user"),
+        measured: Step(file, {"ratings": "rated", **inputs}, swapped=words != by),
+        "pair_sums": f"{measured}.shared_ratings",
+        "scores": totals,
+        "terms": f"{totals}.terms",
     }
-    for_few = heaps if settings["k"] <= data.dialect.max_heap else {}
-    return Recipe(steps, tuple(stages), values, for_few=for_few, base=base), compared, averaged
+    stages = ["item_biases"] if on_residuals or center == "baseline" else []
+    base = ""
+    if center == "baseline":
+        base, steps["scores"] = "baseline", step("baseline_scores", corrections=totals)
+        steps[totals] = step(totals, own_ratings="own_residuals", rated="residuals")
+    elif center != "none":
+        base, steps = f"{by}_mean", steps | _centered(by, center) | {"centered_scores": totals}
+        steps[totals] = step(totals, own_ratings="own_centered", rated="centered")
+        stages += ["centers"] if by == "item" else []
+    return Recipe(steps, tuple(stages), values, matches=(f"{totals}.matches",), base=base)
 
 
 def _item_knn(settings: Settings, data: Data) -> Recipe:
-    recipe, compared, averaged = _knn(settings, data, "item")
-    norms = (Stage("norms"),) if settings["similarity"] == "adjusted_cosine" else ()
-    return replace(
-        recipe,
-        steps=recipe.steps | {"own_values": f"own_{averaged}", "neighbours": "weights"},
-        stages=(*recipe.stages, Stage("rated"), *norms, SUMS),
-        for_pairs=shared.FOCUSED_PAIRS,
-        for_one={"right_vectors": shared.OWN_VECTORS},
-        additive=compared != "residuals",
-    )
+    recipe = _knn(settings, "item")
+    steps = recipe.steps | {"neighbours": "item_neighbours"}
+    stages = (*recipe.stages, "rated", "pair_sums")
+    if settings["similarity"] == "adjusted_cosine":
+        steps["norms"] = str(steps["pair_sums"]).replace("shared_ratings", "norms")
+        stages += ("norms",)
+    additive = settings["similarity"] != "pearson_baseline"
+    sides = {"scored_side": "one", "own_side": "other", "additive": additive, "watch": _SCALE}
+    return replace(recipe, steps=steps, stages=stages, **sides)
 
 
 def _user_knn(settings: Settings, data: Data) -> Recipe:
-    recipe, compared, averaged = _knn(settings, data, "user")
-    steps: Nodes = {
-        "left_vectors": inline("user_vectors", cells=f"own_{compared}"),
-        "left_norms": step("norms", vectors="left_vectors"),
-        "neighbour_values": averaged,
-        "matches": "user_matches",
+    """The first user of each pair is one who is asked about."""
+    inputs = {"one": "own_residuals" if "baseline" in settings["similarity"] else "own_ratings"}
+    steps: Nodes = {}
+    if settings["similarity"] == "adjusted_cosine":
+        inputs = {"centered_ratings": "less_mean", "one": "own_less_mean", "one_norm": "own_norms"}
+        less_mean, norms = (
+            Step("item_similarities", part=p) for p in ("centered_ratings", "norms")
+        )
+        own = {"ratings": "own_ratings", "user_means": "own_means"}
+        steps = {
+            "less_mean": replace(less_mean, inputs={"ratings": "rated"}),
+            "own_less_mean": replace(less_mean, inputs=own),
+            "own_norms": replace(norms, inputs={"centered_ratings": "own_less_mean"}, swapped=True),
+        }
+    recipe = _knn(settings, "user", **inputs)
+    return replace(recipe, steps=recipe.steps | steps, neighbour="user")
+
+
+def on_baseline(settings: Settings, totals: str) -> Nodes:
+    """Score the baseline plus some totals. An item without a total goes by its bias."""
+    return shared.baseline(settings["rounds"]) | {
+        "bias_merits": step("select item_id, 0 as n_users, bias as merit from item_biases"),
+        "likely_items": step("item_order", merits="bias_merits"),
+        "totals": totals,
+        "scores": step("baseline_scores", corrections="padded"),
     }
-    return replace(
-        recipe,
-        steps=recipe.steps | steps,
-        for_pairs={"matches": "candidate_user_matches"},
-        for_few=recipe.for_few | {"neighbour_values": ordered(averaged, "item_id")},
-        neighbour="user",
-    )
-
-
-def _on_baseline(settings: Settings, steps: Nodes, *stages: Stage) -> Recipe:
-    listed: Nodes = {"likely_items": step("item_order", merits="bias_merits")}
-    return Recipe(
-        shared.biases(settings["rounds"]) | shared.plus_baseline("padded_totals") | listed | steps,
-        (_BIASES, Stage("likely_items"), *stages),
-        for_pairs=shared.FOCUSED_PAIRS,
-        base="baseline",
-    )
 
 
 def _baseline(settings: Settings, data: Data) -> Recipe:
-    return _on_baseline(settings, {"terms": "no_terms", "totals": "weighted_sums"})
+    steps = on_baseline(settings, "no_totals") | {
+        "terms": step(
+            "select user_id, item_id, item_id as other_id, rating as weight, rating as value "
+            "from own_ratings limit 0"
+        ),
+        "no_totals": step(
+            "select user_id, item_id, value as raw_score, 0 as support, 0 as factor from terms"
+        ),
+    }
+    return Recipe(steps, ("item_biases", "likely_items"), matches=(), base="baseline")
 
 
 def _residual_knn(settings: Settings, data: Data) -> Recipe:
-    steps = shared.sample("residuals", settings)
-    steps |= {
-        "vectors": step("item_vectors", cells="sampled"),
-        "norms": step("norms"),
-        "sums": "product_sums",
-        "similarities": "residual_weights",
-        "neighbours": "best_weights",
-        "weights": "neighbours",
-        "own_values": "own_residuals",
-        "totals": "damped_means",
+    steps = on_baseline(settings, "residual_knn_corrections") | {
+        "sampled": shared.sample("residuals", settings),
+        "residual_knn_weights": blockwise("residual_knn_weights"),
+        "pair_sums": "residual_knn_weights.shared_ratings",
+        "neighbours": "residual_knn_weights",
+        "terms": "residual_knn_corrections.terms",
     }
-    return _on_baseline(settings, steps, Stage("neighbours", PAIRWISE, "positive_weights"))
+    stages = ("item_biases", "likely_items", "neighbours")
+    return Recipe(steps, stages, scored_side="one", base="baseline")
 
 
 def _knn_settings(similarity: str, center: str, min_support: int) -> dict[str, Setting]:
@@ -193,9 +192,9 @@ ALGORITHMS = (
                 float, 1.25, "Favours the closest neighbours.", highest=8, search=(1, 1.25, 1.75)
             ),
             "damping": Setting(
-                float, 0.02, "The weight that earns half the gain.", search=(0.005, 0.02, 0.08)
+                float, 0.02, "Damps corrections from light neighbours.", search=(0.005, 0.02, 0.08)
             ),
-            "gain": Setting(float, 1.5, "The most a correction counts.", search=(1.2, 1.5, 1.8)),
+            "gain": Setting(float, 1.5, "Scales the correction.", search=(1.2, 1.5, 1.8)),
             "min_weight": Setting(float, 0.0001, "Lighter pairs are dropped.", highest=1),
             "max_items": shared.max_items(1000),
             **shared.bias_settings(3, 5.0, 5.0),

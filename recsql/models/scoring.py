@@ -1,7 +1,7 @@
 """Wire a model's steps to a question: predictions, lists, similar items or an explanation.
 
 Python calls, stored functions, batch jobs and exports all come through here. They differ in
-what they bind to `request` (the users), `history` (their rows) and `asked` (pairs or an item).
+what they bind to `request` (the users), `history` (their rows) and `asked` (pairs or items).
 """
 
 from collections.abc import Mapping
@@ -10,11 +10,10 @@ from functools import cached_property
 
 from recsql.errors import RecsqlError
 from recsql.ids import SQL_TYPES, Kind
-from recsql.models.declaration import Algorithm, Nodes, Recipe, Settings, Stage
-from recsql.models.filters import Filters
-from recsql.plans.halves import from_upper_half
-from recsql.plans.plan import Plan, Source, Step, ordered, step
-from recsql.state.catalog import Fit
+from recsql.models import shared
+from recsql.models.declaration import Algorithm, Data, Recipe, Settings
+from recsql.models.filters import Filters, Test
+from recsql.plans.plan import Nodes, Plan, Source, Step, step
 
 PREDICTION = ("user_id", "item_id", "score", "raw_score", "support", "source")
 LIST = ("rank", *PREDICTION[1:])
@@ -23,8 +22,11 @@ EXPLANATION = ("kind", "other_id", "weight", "value", "contribution")
 EVERY_ITEM = 2**31
 KEPT_LENGTH = 10
 
-ALL_USERS = step("select distinct user_id from ratings")
-FEW_PAIRS: Nodes = {"candidates": "asked", "request": step("select user_id from asked")}
+EVERYONE: Nodes = {
+    "request": step("select distinct user_id from ratings"),
+    "own_occasions": step("select * from occasions where user_id is not null"),
+}
+ONE_PAIR: Nodes = {"candidates": "asked", "request": step("select user_id from asked")}
 MANY_PAIRS: Nodes = {
     "candidates": step("select distinct user_id, item_id from asked"),
     "request": step("select distinct user_id from asked"),
@@ -33,44 +35,58 @@ MANY_PAIRS: Nodes = {
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """A model's settings on some data. `tables` holds its fitted steps, if any."""
+    """A model's settings on some data. `tables` holds its fit, if it has one."""
 
     name: str
     algorithm: Algorithm
     settings: Settings
-    recipe: Recipe
+    facts: Data
     data: Plan
     ids: Mapping[str, Kind]
     tables: Mapping[str, Source]
 
     @cached_property
+    def recipe(self) -> Recipe:
+        return self.algorithm.recipe(self.settings, self.facts)
+
+    @cached_property
     def live(self) -> Plan:
-        plan = self.data.bind(self.recipe.steps).set(**{**self.settings, **self.recipe.values})
-        if f"{self.recipe.neighbour}_id" in plan.not_text:
-            plan = replace(plan, not_text=plan.not_text | {"id", "other_id"})
-        return plan.set(term_kind=self.recipe.neighbour, base_kind=self.recipe.base)
+        """The model as it answers without a fit."""
+        recipe = self.recipe
+        plan = self.data.bind(shared.common(self.facts) | recipe.steps)
+        if f"{recipe.neighbour}_id" in plan.not_text:
+            plan = replace(plan, not_text=plan.not_text | {"id"})
+        kinds = {"term_kind": recipe.neighbour, "base_kind": recipe.base}
+        return plan.set(**{**self.settings, **kinds, **recipe.values})
+
+    @cached_property
+    def fitting(self) -> Plan:
+        """The model as a fit computes it."""
+        return self.live.bind(self.recipe.learned)
 
     @cached_property
     def plan(self) -> Plan:
-        plan, half = self.live.bind(self.tables), self.tables.get("upper_half")
-        return from_upper_half(plan, "sums", half) if half else plan
+        if not self.tables:
+            return self.live
+        return self.fitting.instead({s: self.tables[s] for s in self.stages if s in self.tables})
 
     @property
     def rates(self) -> bool:
         return self.algorithm.task == "rating"
 
     @cached_property
-    def stages(self) -> tuple[Stage, ...]:
-        means = [Stage("item_means")] if self.rates else []
-        return (Stage("overall"), Stage("popular_items"), *means, *self.recipe.stages)
+    def stages(self) -> tuple[str, ...]:
+        """What a fit stores."""
+        means = ("overall", "item_means") if self.rates else ()
+        return ("rating_scale", "popular_items", *means, *self.recipe.stages)
 
     @cached_property
     def digest(self) -> str:
-        return self.live.digest(*(stage.name for stage in self.stages))
+        return self.fitting.digest(*self.stages, stop=shared.FOOTING)
 
     @cached_property
     def needs_fit(self) -> bool:
-        return self.plan.needs_python(*(stage.name for stage in self.stages))
+        return self.plan.needs_python(*self.stages)
 
     @property
     def has_similar(self) -> bool:
@@ -80,85 +96,130 @@ class Scorer:
         """Whether the fit's finished lists answer this, for users who have not changed."""
         return "kept_lists" in self.tables and n <= KEPT_LENGTH and filters == Filters()
 
-    def checked_against(self, fit: Fit | None) -> "Scorer":
+    def checked_against(self, digest: str) -> "Scorer":
         """Without the kept lists, if something behind them has changed, such as the scale."""
-        if not fit or "kept_lists" not in self.tables or fit.digest == self.digest:
+        if "kept_lists" not in self.tables or digest == self.digest:
             return self
         return replace(self, tables={s: t for s, t in self.tables.items() if s != "kept_lists"})
 
     def with_score(self, raw: str) -> Step:
         return step("clipped" if self.rates else "unclipped", raw=raw)
 
-    def halved(self, plan: Plan) -> Plan:
-        """For a live answer that needs every pair, and so loses no filter by mirroring half."""
-        names = [stage.symmetric for stage in self.stages if stage.symmetric]
-        if self.tables or not names:
+    def narrowed(self, plan: Plan, side: str, chosen: str) -> Plan:
+        """Sum over pairs only for some items on one side, where no fit has done it for all."""
+        if not side or self.tables:
             return plan
-        plan = plan.bind(unordered_weights=plan.node("weights"))
-        return from_upper_half(plan.bind(weights=ordered("unordered_weights", "id")), names[0])
+        return plan.rewired("pair_sums", side, "only_items", chosen=chosen)
 
-    def predictions(self) -> Plan:
+    def predictions(self, plan: Plan | None = None, *, few: bool = False) -> Plan:
         """Binds `predictions` and `explanation`, for the pairs in `asked` and `candidates`."""
-        return self.plan.bind(
-            self.recipe.for_pairs,
+        plan = (plan or self.plan).bind(
             shortlist="candidates",
-            raw_predictions=f"{self.algorithm.task}_predictions",
+            raw_predictions=step(f"{self.algorithm.task}_predictions"),
             predictions=self.with_score("raw_predictions"),
+            kinded_terms=step("select :term_kind as kind, terms.* from terms"),
+            explanation=step("explanation", terms=self.recipe.explained),
         )
+        for name in () if plan.readable else self.recipe.matches:
+            plan = plan.through(name, "only_pairs")
+        return self.narrowed(plan, self.recipe.scored_side, "candidates") if few else plan
 
-    def similar(self, n: object) -> Plan:
-        """Binds `similar_items`, for the item in `asked`."""
+    def similar(self, n: object, filters: Filters, *, few: bool = False) -> Plan:
+        """Binds `similar_items`, for the items in `asked`."""
         if not self.has_similar:
             raise RecsqlError(
                 f"{self.name} has no similar items. Use rp3beta, cooccurrence or item_knn; "
                 "similar users are in the user_similarities view."
             )
-        asked = step("chosen_vectors", vectors="every_vector", chosen="asked")
-        return self.plan.set(n=n).bind(
-            every_vector=self.plan.node("left_vectors"), left_vectors=asked
+        plan = self.narrowed(self.plan, self.recipe.similar_side * few, "asked").set(n=n)
+        plan, tests = self._tests(plan, filters, few=few)
+        if not tests:
+            return plan
+        turned = "select other_item_id as item_id, item_id as other_item_id, weight, support"
+        theirs = step("only_items", unfiltered="neighbours", chosen="asked")
+        plan = plan.bind(theirs=theirs, turned=step(f"{turned} from theirs"))
+        return _filtered(plan, "allowed_neighbours", "turned", tests).bind(
+            turned_back=step(f"{turned} from allowed_neighbours"),
+            similar_items=step("similar_items", neighbours="turned_back"),
         )
 
-    def lists(self, n: object, filters: Filters, *, few: bool = False) -> Plan:
-        """Binds `lists` for the users in `request`, and `unfilled_lists` without popular items."""
+    def _tests(
+        self, plan: Plan, filters: Filters, *, few: bool, stale: bool = True
+    ) -> tuple[Plan, list[Test]]:
+        """What a listed item must pass. For many users that is worked out once, as `allowed`."""
+        plan, tests = filters.tests(plan, self.ids["item_id"])
+        stale = stale and bool(self.tables) and filters.candidates is None
+        if few and not any(table.local for table in self.tables.values()):
+            return plan, tests + [("remaining_items", None)] * stale
+        if not tests and not stale:
+            return plan, []
+        whole = "catalogue" if filters.candidates is None else "offered"
+        return _filtered(plan, "allowed", whole, tests), [("only_items", "allowed")]
+
+    def lists(
+        self,
+        n: object,
+        filters: Filters,
+        plan: Plan | None = None,
+        *,
+        few: bool = False,
+        stale: bool = True,
+    ) -> Plan:
+        """Binds `lists` for the users in `request`, and `unfilled_lists` without popular items.
+        Unless `stale` is off, a fit's items are checked to be still in the data."""
         repeats = self.algorithm.repeats if filters.include_rated is None else filters.include_rated
-        steps: Nodes = {
-            **(self.recipe.for_few if few and not repeats else {}),
-            "eligible": "new_scores",
-            "scored_ahead": step("taken", scored="lowered") if self.rates else "known",
-            "shortlist": step("shortlist", taken="scored_ahead"),
-            "taken": step("taken", scored="model_offers"),
-            "fill": step("shortlist", request="short_users", likely_items="popular_items"),
-            "lists": self.with_score("raw_lists"),
-            "unfilled_lists": self.with_score("top_scores"),
-            "all_scores": self.with_score("eligible"),
-        }
-        plan = self.plan.bind(steps).set(n=n, depth=n, include_rated=repeats)
-        if allowed := filters.allowed(plan, self.ids["item_id"]):
-            plan = (
-                plan.bind(allowed)
-                .set(min_ratings=filters.min_ratings)
-                .bind(
-                    eligible=step("only_items", unfiltered="new_scores", chosen="allowed"),
-                    shortlist=step(
-                        "shortlist", taken="scored_ahead", likely_items="allowed_likely"
-                    ),
-                    fill=step("shortlist", request="short_users", likely_items="allowed_popular"),
-                )
-            )
-            for order in ("likely", "popular"):
-                kept = step("only_items", unfiltered=f"{order}_items", chosen="allowed")
-                ordered = step("item_order", merits=f"kept_{order}")
-                plan = plan.bind({f"kept_{order}": kept, f"allowed_{order}": ordered})
+        plan = (plan or self.plan).set(n=n, depth=n)
+        plan = plan.bind(
+            model_offers=step("model_offers" if self.rates else "signed_offers"),
+            lists=self.with_score("raw_lists"),
+            unfilled=step("raw_lists", offers="model_offers"),
+            unfilled_lists=self.with_score("unfilled"),
+            sourced=step("select eligible.*, 'model' as source from eligible"),
+            all_scores=self.with_score("sourced"),
+        )
+        if repeats:
+            nothing = step("select user_id, item_id from history limit 0")
+            plan = plan.bind(self.recipe.for_repeats, new_scores="scores", known=nothing)
+        elif few and not self.tables and not plan.readable:
+            plan = plan.bind(self.recipe.for_few)
+        plan, tests = self._tests(plan, filters, few=few, stale=stale)
+        plan = _filtered(plan, "eligible", "new_scores", tests)
+        taken = "taken" if "totals" in self.recipe.steps else "known"
+        for name, order, request, skipped in (
+            ("shortlist", "likely_items", "request", taken),
+            ("popular_shortlist", "popular_items", "fill.short_users", "fill.spoken_for"),
+        ):
+            if tests:
+                offered = step("offered_merits", merits=order)
+                merits = {f"{name}_merits": order if filters.candidates is None else offered}
+                plan = _filtered(plan.bind(merits), f"{name}_allowed", f"{name}_merits", tests)
+                plan = plan.bind({f"{name}_order": step("item_order", merits=f"{name}_allowed")})
+                order = f"{name}_order"
+            inputs = {"request": request, "taken": skipped, "likely_items": order}
+            plan = plan.bind(_shortlist(name, inputs, varied=bool(filters.max_per)))
         if filters.max_per:
-            plan = plan.set(max_per=filters.max_per[1], depth=EVERY_ITEM).bind(
-                item_groups=filters.groups(plan),
-                all_offers=step("model_offers", top_scores="eligible"),
-                model_offers=step("varied_offers", offers="all_offers"),
-                raw_lists=step("raw_lists", offers="varied_offers"),
-                unfilled=step("raw_lists", offers="model_offers"),
-                unfilled_lists=self.with_score("unfilled"),
-            )
+            plan = plan.set(max_per=filters.max_per[1])
+            plan = plan.bind(item_groups=filters.groups(plan), top_scores="eligible")
+            plan = plan.through("model_offers", "varied_offers").through("offers", "varied_offers")
         return plan
+
+
+def _filtered(plan: Plan, name: str, rows: str, tests: list[Test]) -> Plan:
+    """Binds a name to the rows whose item passes the tests."""
+    for file, chosen in tests:
+        passed = f"{name}_{chosen or file}"
+        plan = plan.bind({passed: step(file, unfiltered=rows, chosen=chosen or "")})
+        rows = passed
+    return plan.bind({name: rows})
+
+
+def _shortlist(name: str, inputs: dict[str, str], *, varied: bool) -> Nodes:
+    if not varied:
+        return {name: step("shortlist", **inputs)}
+    return {
+        name: step("varied_shortlist", leading_items=f"{name}_leading", **inputs),
+        f"{name}_leading": step("shortlist", **inputs | {"likely_items": f"{name}.leaders"}),
+    }
 
 
 def with_titles(plan: Plan, target: str, column: str = "item_id") -> Plan:
@@ -170,10 +231,18 @@ def with_titles(plan: Plan, target: str, column: str = "item_id") -> Plan:
     return plan.bind(titled=step(select, untitled=target))
 
 
+ONE_ITEM: Nodes = {
+    "its_neighbours": step(
+        "select rank, other_item_id as item_id, similarity, support from similar_items"
+    )
+}
+
+
 def column_types(scorer: Scorer) -> dict[str, str]:
     """The SQL type of each column that an answer can have."""
     types = dict.fromkeys((*PREDICTION, *SIMILAR, *EXPLANATION), "double")
     types |= dict.fromkeys(("rank", "support"), "bigint")
     types |= dict.fromkeys(("source", "kind", "title"), "varchar")
     types |= {column: SQL_TYPES[kind] for column, kind in scorer.ids.items()}
-    return types | {"other_id": types[f"{scorer.recipe.neighbour}_id"]}
+    neighbour = types[f"{scorer.recipe.neighbour}_id"]
+    return types | {"other_id": neighbour, "other_item_id": types["item_id"]}

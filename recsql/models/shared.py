@@ -1,58 +1,44 @@
 """Steps and settings that several algorithms use."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from recsql.models.declaration import Nodes, Setting, Settings
-from recsql.plans.plan import Node, Step, inline, step
+from recsql.models.declaration import Data, Setting, Settings
+from recsql.plans.plan import Node, Nodes, inline, step
 
-PER_USER: dict[str, Step] = {
-    "rated": inline("rated"),
-    "user_means": inline("user_means"),
-    "user_mean_centers": step("user_mean_centers"),
-    "user_zscore_centers": step("user_zscore_centers"),
-    "user_biases": step("user_biases"),
-    "less_user_mean": step("less_user_centers", centers="user_mean_centers"),
-    "less_user_zscore": step("less_user_centers", centers="user_zscore_centers"),
-    "less_item_mean": step("less_item_centers", centers="item_mean_centers"),
-    "less_item_zscore": step("less_item_centers", centers="item_zscore_centers"),
-    "less_item_bias": step("less_item_centers", centers="item_biases"),
-    "residuals": step("less_user_centers", rated="less_item_bias", centers="user_biases"),
-    "strengths": step("strengths"),
-    "quantities": step("quantities"),
-}
-"""Steps whose rows for a user come from that user's ratings. Each has a twin, `own_<name>`,
-that reads the requesting users' history, so it is current whatever has been fitted."""
+FOOTING = ("ratings", "events", "occasions", "all_occasions", "pair_totals", "items")
+"""The data in the shapes that formulas read. How these are made is no part of a model."""
 
 
-def _own(original: Step) -> Step:
-    twins = {"ratings": "history"} | {name: f"own_{name}" for name in PER_USER}
-    names = Step(original.file).reads()
-    inputs = {name: original.inputs.get(name, name) for name in names}
-    return replace(original, inputs={name: twins.get(to, to) for name, to in inputs.items()})
+def common(data: Data) -> Nodes:
+    """What any model may read. A step named `own_…` is made from the requesting users' history,
+    so it is current whatever has been fitted."""
+    steps: Nodes = {
+        "rated": inline("rated"),
+        "user_means": step("user_means", ratings="rated"),
+        "item_means": step("item_means", ratings="rated"),
+        "own_means": step("user_means", ratings="own_ratings"),
+        "all_occasions": "guests_as_users" if data.baskets else "occasions",
+        "own_pair_totals": step("pair_totals", all_occasions="history"),
+        "own_strengths": step("strengths", pair_totals="own_pair_totals"),
+        "popular_items": step("item_order", merits="popularity"),
+        "mentions": "events" if data.baskets or data.foreign else "ratings",
+    }
+    if data.declared_scale:
+        steps["rating_scale"] = step("declared_scale")
+    if not data.has_events:
+        steps["occasions"] = inline("plain_occasions", events="ratings")
+        steps |= {"pair_totals": "occasions", "own_pair_totals": "history"}
+    return steps
 
 
-COMMON: Nodes = {
-    **PER_USER,
-    **{f"own_{name}": _own(original) for name, original in PER_USER.items()},
-    "popular_items": step("item_order", merits="user_counts"),
-    "left_vectors": "vectors",
-    "right_vectors": "vectors",
-    "left_norms": "norms",
-    "norms": inline("norms"),
-    "matches": "item_matches",
-    "scores": "totals",
-}
-
-ITEM_PAIRS: Nodes = {"matches": "candidate_item_matches"}
-FOCUSED_PAIRS = ITEM_PAIRS | {"left_vectors": step("chosen_vectors", chosen="candidates")}
-"""For models in which an item's weights depend on its own pairs alone."""
-OWN_VECTORS = step("chosen_vectors", chosen="history")
-
-
-def biases(rounds: int) -> Nodes:
-    """Item and user biases in turns. The users' last turn is `user_biases` itself."""
-    steps: Nodes = {"user_biases_0": "no_biases", "item_biases": f"item_biases_{rounds}"}
+def baseline(rounds: int) -> Nodes:
+    """Item and user biases in turns, starting from no user biases, and what they leave."""
+    steps: Nodes = {
+        "user_biases_0": step("select user_id, rating as bias from rated limit 0"),
+        "item_biases": f"item_biases_{rounds}",
+        "own_biases": step("user_biases", rated="own_ratings"),
+        "own_residuals": step("residuals", rated="own_ratings", user_biases="own_biases"),
+    }
     for turn in range(1, rounds + 1):
         steps[f"item_biases_{turn}"] = step("item_biases", user_biases=f"user_biases_{turn - 1}")
         steps[f"user_biases_{turn}"] = step("user_biases", item_biases=f"item_biases_{turn}")
@@ -67,30 +53,33 @@ def bias_settings(rounds: int, user: float, item: float) -> dict[str, Setting]:
     }
 
 
-def plus_baseline(totals: str) -> Nodes:
+def sample(unsampled: str, settings: Settings) -> Node:
+    return unsampled if settings["max_items"] is None else step("sampled", unsampled=unsampled)
+
+
+def faded(name: str, rows: Node, settings: Settings, occasions: str = "all_occasions") -> Nodes:
+    """Bind a name to some strengths, which a half_life fades by the age of their occasions."""
+    if settings["half_life"] is None:
+        return {name: rows}
+    own = occasions == "history"
     return {
-        "plus_user": step("plus_user_centers", totals=totals, centers="own_user_biases"),
-        "scores": step("plus_item_centers", totals="plus_user", centers="item_biases"),
+        f"{name}_unfaded": rows,
+        f"{name}_clocks": "own_clocks" if own else step("clocks", all_occasions=occasions),
+        f"{name}_freshness": step("freshness", all_occasions=occasions, clocks=f"{name}_clocks"),
+        name: step("faded", unfaded=f"{name}_unfaded", freshness=f"{name}_freshness"),
     }
 
 
-def sample(unsampled: str, settings: Settings) -> Nodes:
-    """Bind `sampled` to at most `max_items` rows of each user."""
-    if settings["max_items"] is None:
-        return {"sampled": unsampled}
-    return {"unsampled": unsampled}
+def votes(weights: str, settings: Settings) -> Nodes:
+    """Score as most ranking models do: the user's items vote through these weights."""
+    own = step("strengths", pair_totals="own_pair_totals")
+    steps = faded("own_strengths", own, settings, "history")
+    return steps | {"weights": weights, "scores": "votes", "terms": "votes.terms"}
 
 
-def faded(name: str, settings: Settings, file: str = "decayed") -> Node:
-    return name if settings["half_life"] is None else step(file, undecayed=name)
-
-
-def own_strengths(settings: Settings) -> Nodes:
-    """Score as ranking models do: the user's items vote with their strengths."""
-    return {
-        "own_values": faded("own_strengths", settings, "decayed_per_user"),
-        "totals": "weighted_sums",
-    }
+def clock(settings: Settings) -> tuple[str, ...]:
+    """The stage that a half_life needs."""
+    return () if settings["half_life"] is None else ("clock",)
 
 
 def neighbours(default: int, meaning: str, search: Sequence[int] = ()) -> Setting:
@@ -98,7 +87,7 @@ def neighbours(default: int, meaning: str, search: Sequence[int] = ()) -> Settin
 
 
 def max_items(default: int) -> Setting:
-    meaning = "Items per user that pairs are summed over; none for all."
+    meaning = "About how many of a user's items pairs are summed over; none for all."
     return Setting(int, default, meaning, lowest=2, optional=True)
 
 

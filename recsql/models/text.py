@@ -5,23 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from recsql.errors import RecsqlError
 from recsql.models import shared
-from recsql.models.declaration import (
-    PAIRWISE,
-    Algorithm,
-    Data,
-    Nodes,
-    Recipe,
-    Setting,
-    Settings,
-    Stage,
-)
+from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings
 from recsql.plans.dialects import Dialect, Raw
-from recsql.plans.plan import Computed, Plan, Source, Step, step
+from recsql.plans.plan import Computed, Nodes, Source, Step, Workbench, blockwise, step
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from recsql.jobs.job import Job
 
 TOKEN_SETTINGS = {
     "min_df": Setting(int, 1, "Documents that a term needs.", lowest=1, search=(1, 2, 5)),
@@ -34,12 +23,12 @@ def token_settings(**given: Any) -> dict[str, Any]:
     return {name: TOKEN_SETTINGS[name].check(name, value) for name, value in given.items()}
 
 
-def _stems(job: "Job", plan: Plan) -> "pa.Table":
+def _stems(bench: Workbench) -> "pa.Table":
     import pyarrow as pa
     import snowballstemmer
 
-    words = [word for (word,) in job.engine.run(plan.render("words", "distinct word")).rows]
-    stems = snowballstemmer.stemmer(plan.values["stem"]).stemWords(words)
+    words = bench.table("words")["word"].to_pylist()
+    stems = snowballstemmer.stemmer(bench.settings["stem"]).stemWords(words)
     return pa.table({"word": pa.array(words, pa.string()), "stem": pa.array(stems, pa.string())})
 
 
@@ -56,7 +45,8 @@ def token_steps(settings: Settings) -> Nodes:
     if settings["stem"] not in (languages := snowballstemmer.algorithms()):
         raise RecsqlError(f"stem must be one of {', '.join(languages)}, not {settings['stem']!r}.")
     return token_steps({"stem": None, "ngrams": None}) | {
-        "stems": Computed(("words",), _stems),
+        "distinct_words": step("select distinct word from words"),
+        "stems": Computed(_stems, {"words": "distinct_words"}),
         "tokens": "stem_tokens",
     }
 
@@ -67,26 +57,27 @@ def joined_text(dialect: Dialect, columns: Sequence[str]) -> str:
     return " || ' ' || ".join(texts)
 
 
-def _text_knn(settings: Settings, data: Data) -> Recipe:
+def text_steps(settings: Settings, data: Data) -> Nodes:
+    """Binds `text_knn_weights` for the items' text."""
     stored = {column.lower(): column for column in data.text_columns}
     columns = [stored.get(c.lower(), c) for c in settings["columns"] or data.text_columns]
     text = joined_text(data.dialect, columns)
-    steps = shared.own_strengths(settings) | token_steps(settings)
-    steps |= {
+    return token_steps(settings) | {
         "documents": Source(f"(select item_id as id, {text} as text from {data.items} as items)"),
-        "vectors": "term_vectors",
-        "right_vectors": "leading_vectors",
-        "sums": "product_sums",
-        "similarities": "products",
-        "whole_sums": step("product_sums", pairs="proposed_pairs"),
-        "neighbours": step("products", sums="whole_sums"),
-        "weights": "neighbours",
+        "text_proposals": blockwise("text_proposals"),
     }
+
+
+DOCUMENTS_HASH = step("select row_hash(id, text) as hashed from documents")
+
+
+def _text_knn(settings: Settings, data: Data) -> Recipe:
+    steps = shared.votes("reversed", settings) | text_steps(settings, data)
     return Recipe(
-        steps,
-        (Stage("neighbours", PAIRWISE),),
-        for_pairs=shared.FOCUSED_PAIRS,
-        watch=step("select row_hash(id, text) as hashed from documents"),
+        steps | {"pair_sums": "text_proposals.shared_words", "neighbours": "text_knn_weights"},
+        (*shared.clock(settings), "neighbours"),
+        scored_side="one",
+        watch=DOCUMENTS_HASH,
         without_ratings=True,
     )
 

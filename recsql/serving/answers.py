@@ -8,17 +8,17 @@ from typing import Any
 
 from recsql import ids
 from recsql.checks import listed
-from recsql.engines.base import Engine, Rows
+from recsql.engines.base import Rows
 from recsql.errors import RecsqlError, advise
 from recsql.ids import Id
+from recsql.jobs.runner import Runner
+from recsql.jobs.shortcuts import with_heaps
 from recsql.models import scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Raw
-from recsql.plans.plan import Plan, Source, step
+from recsql.plans.plan import Plan, Source
 from recsql.serving import fitting
-
-_OF_USER = "select user_id, item_id, rating, rated_at, quantity from ratings where user_id = :user"
 
 
 def id_rows(scorer: Scorer, rows: list[tuple[Any, ...]], *columns: str, **others: str) -> Source:
@@ -66,53 +66,86 @@ def check_rating(value: object) -> float | None:
     return number
 
 
-def _for_user(plan: Plan, scorer: Scorer, user: Id, history: Any = None) -> Plan:
+def _literal(scorer: Scorer, column: str, value: Id | None) -> Raw:
+    return Raw(scorer.data.dialect.cast(value, ids.SQL_TYPES[scorer.ids[column]]))
+
+
+def for_user(plan: Plan, scorer: Scorer, user: Id, history: Any = None) -> Plan:
     plan = plan.bind(request=id_rows(scorer, [(user,)], "user_id"))
     if history is None:
-        value = plan.dialect.cast(user, ids.SQL_TYPES[scorer.ids["user_id"]])
-        return plan.bind(history=step(_OF_USER)).set(user=Raw(value))
-    rows = [(user, *row) for row in history_rows(scorer, history)]
-    supplied = id_rows(scorer, rows, "user_id", "item_id", value="double")
+        return plan.bind(own_occasions="one_user").set(user=_literal(scorer, "user_id", user))
+    rows = [(user, *row, turn) for turn, row in enumerate(history_rows(scorer, history))]
+    supplied = id_rows(scorer, rows, "user_id", "item_id", value="double", turn="bigint")
     return plan.bind(supplied=supplied, history="supplied_history")
 
 
-def _for_pair(scorer: Scorer, user: object, item: object, history: Any) -> Plan:
+def for_pair(scorer: Scorer, user: object, item: object, history: Any = None) -> Plan:
     if user is None and history is None:
         raise RecsqlError("Name a user, or give a history.")
     pair = user_id(scorer, user), ids.convert(item, scorer.ids["item_id"])
     asked = id_rows(scorer, [pair], "user_id", "item_id")
-    plan = scorer.predictions().bind(scoring.FEW_PAIRS, asked=asked)
-    return _for_user(plan, scorer, pair[0], history)
+    plan = scorer.predictions(few=True).bind(scoring.ONE_PAIR, asked=asked)
+    return for_user(plan, scorer, pair[0], history)
 
 
-def has_items(engine: Engine, plan: Plan) -> bool:
-    return bool(engine.run_brief(plan.render("items", "1") + " limit 1").rows)
+def for_item(scorer: Scorer, item: object, n: int, filters: Filters) -> Plan:
+    """Binds `its_neighbours`."""
+    asked = id_rows(scorer, [(ids.convert(item, scorer.ids["item_id"]),)], "item_id")
+    return scorer.similar(check_n(n), filters, few=True).bind(scoring.ONE_ITEM, asked=asked)
 
 
-def _run(engine: Engine, scorer: Scorer, query: str) -> Rows:
-    return engine.run_brief(query) if scorer.tables else engine.run(query)
+def has_items(runner: Runner, scorer: Scorer) -> bool:
+    return bool(runner.rows(scorer.data, "items", "1", "limit 1", brief=True).rows)
 
 
-def titled(engine: Engine, scorer: Scorer, plan: Plan, target: str, columns: Sequence[str]) -> Rows:
-    """The target's rows in order of rank, with `title` when items are loaded."""
-    names, item = [*columns, "title"], "item_id" if "item_id" in columns else "other_id"
-    query = scoring.with_titles(plan, target, item).render(
-        "titled", ", ".join(["rank as place", *names])
+def _ranked(runner: Runner, scorer: Scorer, plan: Plan, name: str, columns: Sequence[str]) -> Rows:
+    """Planning a sort would take longer than sorting these few rows here."""
+    found = runner.rows(
+        plan, name, ", ".join(["rank as place", *columns]), brief=bool(scorer.tables)
     )
-    # Planning a sort would take longer than sorting these few rows here.
-    rows = [row[1:] for row in sorted(_run(engine, scorer, query).rows, key=itemgetter(0))]
-    if any(row[-1] is not None for row in rows) or has_items(engine, plan):
-        return Rows(names, rows)
-    return Rows(names[:-1], [row[:-1] for row in rows])
+    return Rows(list(columns), [row[1:] for row in sorted(found.rows, key=itemgetter(0))])
 
 
-def predict(engine: Engine, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
-    plan = _for_pair(scorer, user, item, history)
-    scores = _run(
-        engine, scorer, plan.render("predictions", ", ".join(scoring.PREDICTION[2:]))
-    ).rows[0]
+def _titles(runner: Runner, scorer: Scorer, result: Rows, column: str) -> dict[Id, str | None]:
+    """The titles of those of the result's items that are described."""
+    items = {row[result.columns.index(column)] for row in result.rows} - {None}
+    if not items:
+        return {}
+    among = f"where item_id in ({', '.join(map(scorer.data.dialect.literal, items))})"
+    return dict(runner.rows(scorer.data, "items", "item_id, title", among, brief=True).rows)
+
+
+def _titled(
+    runner: Runner,
+    scorer: Scorer,
+    result: Rows,
+    column: str = "item_id",
+    titles: dict[Id, str | None] | None = None,
+) -> Rows:
+    """With `title`, when items are loaded."""
+    titles = _titles(runner, scorer, result, column) if titles is None else titles
+    if not titles and not has_items(runner, scorer):
+        return result
+    at = result.columns.index(column)
+    return Rows([*result.columns, "title"], [(*row, titles.get(row[at])) for row in result.rows])
+
+
+def _if_remaining(runner: Runner, scorer: Scorer, result: Rows) -> Rows | None:
+    """A list with its titles, unless a fit has outlived one of its items."""
+    titles = _titles(runner, scorer, result, "item_id")
+    if scorer.tables and (others := {row[1] for row in result.rows} - titles.keys()):
+        among = f"where item_id in ({', '.join(map(scorer.data.dialect.literal, others))})"
+        found = runner.rows(scorer.live, "mentions", "distinct item_id", among, brief=True)
+        if len(found.rows) < len(others):
+            return None
+    return _titled(runner, scorer, result, titles=titles)
+
+
+def predict(runner: Runner, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
+    plan, columns = for_pair(scorer, user, item, history), ", ".join(scoring.PREDICTION[2:])
+    scores = runner.rows(plan, "predictions", columns, brief=bool(scorer.tables)).rows[0]
     if scores[0] is None and scorer.rates:
-        fitting.require_data(engine, scorer)
+        fitting.require_data(runner, scorer)
     return Rows(
         list(scoring.PREDICTION),
         [(_shown(scorer, "user_id", user), _shown(scorer, "item_id", item), *scores)],
@@ -125,87 +158,78 @@ def _shown(scorer: Scorer, column: str, value: object) -> object:
     return value if found is None else found
 
 
-def _kept_list(engine: Engine, scorer: Scorer, user: Id, n: int) -> Rows | None:
-    """The list that the last fit made, if the user's ratings are still what it saw.
+def _kept_list(runner: Runner, scorer: Scorer, user: Id, n: int) -> Rows | None:
+    """The list that the last fit made, if the user's rows are still what it saw.
 
-    Three plain lookups are planned in half the time of one query that joins them.
+    Plain lookups are planned in half the time of one query that joins them.
     """
-    plan, dialect = scorer.plan, engine.dialect
-    theirs = f" where user_id = {dialect.cast(user, ids.SQL_TYPES[scorer.ids['user_id']])}"
+    plan = scorer.live.bind(kept_lists=scorer.tables["kept_lists"])
+    theirs = f"where user_id = {_literal(scorer, 'user_id', user)}"
     columns = ", ".join([*scoring.LIST, "fingerprint"])
-    kept = sorted(engine.run_brief(plan.render("kept_lists", columns) + theirs).rows)[:n]
-    own = plan.bind(ratings=Source(f"({plan.render('ratings')}{theirs})"))
-    current = engine.run_brief(own.body(step("fingerprints"))).rows if kept else []
-    if not current or current[0][-1] != kept[0][-1]:
+    kept = sorted(runner.rows(plan, "kept_lists", columns, theirs, brief=True).rows)[:n]
+    current = (
+        runner.rows(plan, "fingerprints", "fingerprint", theirs, brief=True).rows if kept else []
+    )
+    if not current or current[0][0] != kept[0][-1]:
         return None
-    if not has_items(engine, plan):
-        return Rows(list(scoring.LIST), [row[:-1] for row in kept])
-    items = ", ".join(dialect.literal(row[1]) for row in kept)
-    query = f"{plan.render('items', 'item_id, title')} where item_id in ({items})"
-    titles = dict(engine.run_brief(query).rows)
-    return Rows([*scoring.LIST, "title"], [(*row[:-1], titles.get(row[1])) for row in kept])
+    return _if_remaining(runner, scorer, Rows(list(scoring.LIST), [row[:-1] for row in kept]))
 
 
 def rank(
-    engine: Engine, scorer: Scorer, user: object, n: int, history: Any, filters: Filters
+    runner: Runner, scorer: Scorer, user: object, n: int, history: Any, filters: Filters
 ) -> Rows:
     n, asker = check_n(n), user_id(scorer, user)
     plain = history is None and scorer.has_kept(n, filters)
-    if plain and (kept := _kept_list(engine, scorer, asker, n)):
+    if plain and (kept := _kept_list(runner, scorer, asker, n)):
         return kept
-    filters = filters.on(engine, scorer.data)
-    plan = _for_user(scorer.lists(n, filters, few=True), scorer, asker, history)
-    plan = plan.bind(scorer.recipe.for_one) if scorer.recipe.for_one else scorer.halved(plan)
-    # Most lists need no popular items, and the query without them is quicker to plan.
-    result = titled(
-        engine, scorer, plan.bind(top_scores="top_scores_of_one"), "unfilled_lists", scoring.LIST
-    )
-    if len(result.rows) == n:
-        return result
+    filters = filters.on(runner.engine, scorer.data)
+
+    def listed(name: str, *, stale: bool) -> Rows:
+        plan = for_user(scorer.lists(n, filters, few=True, stale=stale), scorer, asker, history)
+        if not filters.max_per:
+            plan = plan.bind(top_scores="top_scores_of_one")
+        plan = scorer.narrowed(plan, scorer.recipe.own_side, "history")
+        return _ranked(runner, scorer, with_heaps(plan, "scores"), name, scoring.LIST)
+
+    # Most lists need no popular items and have lost none, and that query is quicker to plan.
+    result = listed("unfilled_lists", stale=False)
+    whole = len(result.rows) == n and (scorer.rates or result.rows[-1][3] >= 0)
+    if whole and (titled := _if_remaining(runner, scorer, result)):
+        return titled
     if scorer.rates and not result.rows:
-        fitting.require_data(engine, scorer, allow_empty=True)
-    return titled(engine, scorer, plan, "lists", scoring.LIST)
+        fitting.require_data(runner, scorer, allow_empty=True)
+    return _titled(runner, scorer, listed("lists", stale=True))
 
 
-def similar(engine: Engine, scorer: Scorer, item: object, n: int) -> Rows:
-    asked = id_rows(scorer, [(ids.convert(item, scorer.ids["item_id"]),)], "item_id")
-    plan = scorer.similar(check_n(n)).bind(asked=asked)
-    result = titled(engine, scorer, plan, "similar_items", scoring.SIMILAR)
+def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filters) -> Rows:
+    plan = for_item(scorer, item, n, filters.on(runner.engine, scorer.data))
+    result = _ranked(runner, scorer, plan, "its_neighbours", scoring.SIMILAR)
     if not result.rows and not scorer.recipe.without_ratings:
-        fitting.require_data(engine, scorer, allow_empty=True)
-        if _only_described(engine, plan):
+        fitting.require_data(runner, scorer, allow_empty=True)
+        described = _has(runner, scorer, "items", "item_id", item)
+        if described and not is_known(runner, scorer, "item_id", item):
             advise(
                 f"Nobody has item {item} yet, so {scorer.name} has nothing like it. "
                 "The text_knn model finds similar items by their text."
             )
-    return result
+    return _titled(runner, scorer, result)
 
 
-def _only_described(engine: Engine, plan: Plan) -> bool:
-    described = step(
-        "select 1 as found from items inner join asked on items.item_id = asked.item_id "
-        "where not exists (select 1 from ratings where ratings.item_id = asked.item_id)"
-    )
-    return bool(engine.run(plan.bind(described=described).render("described")).rows)
-
-
-def explain(engine: Engine, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
-    plan = _for_pair(scorer, user, item, history)
-    if scorer.recipe.neighbour == "item":
-        result = titled(engine, scorer, plan, "explanation", scoring.EXPLANATION)
-    else:
-        result = engine.run(plan.render("explanation", ", ".join(scoring.EXPLANATION), "rank"))
+def explain(runner: Runner, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
+    plan = for_pair(scorer, user, item, history)
+    result = _ranked(runner, scorer, plan, "explanation", scoring.EXPLANATION)
     if scorer.rates and result.rows[0][4] is None:
-        fitting.require_data(engine, scorer)
-    return result
+        fitting.require_data(runner, scorer)
+    return (
+        _titled(runner, scorer, result, "other_id") if scorer.recipe.neighbour == "item" else result
+    )
 
 
-def is_known(engine: Engine, scorer: Scorer, column: str, value: object) -> bool:
-    """Whether any row of ratings has this user_id or item_id."""
-    asked = id_rows(scorer, [(ids.convert(value, scorer.ids[column]),)], column)
-    found = step(
-        f"select 1 as found from ratings inner join asked on ratings.{column} = asked.{column}"
-    )
-    return bool(
-        engine.run(scorer.data.bind(asked=asked, found=found).render("found") + " limit 1").rows
-    )
+def _has(runner: Runner, scorer: Scorer, name: str, column: str, value: object) -> bool:
+    theirs = f"where {column} = {_literal(scorer, column, ids.convert(value, scorer.ids[column]))}"
+    return bool(runner.rows(scorer.live, name, "1", f"{theirs} limit 1").rows)
+
+
+def is_known(runner: Runner, scorer: Scorer, column: str, value: object) -> bool:
+    """Whether any rating or event has this user_id or item_id."""
+    return _has(runner, scorer, "mentions", column, value)

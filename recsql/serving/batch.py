@@ -11,16 +11,13 @@ import pyarrow as pa
 
 from recsql import ids
 from recsql.checks import listed
-from recsql.engines.base import Engine
 from recsql.errors import RecsqlError
-from recsql.jobs.blocks import open_job
 from recsql.jobs.job import Job
+from recsql.jobs.runner import Runner
 from recsql.models import scoring
 from recsql.models.filters import Filters
 from recsql.models.scoring import Scorer
-from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Source, step
-from recsql.progress import Progress
 from recsql.serving import answers, fitting, frames
 from recsql.serving.bulk import make_lists, score_pairs
 
@@ -32,28 +29,27 @@ _UNRATED = step(
     "cross join (select distinct item_id from ratings) as things where not exists (select 1 from "
     "rated where rated.user_id = people.user_id and rated.item_id = things.item_id)"
 )
+_LOST = step(
+    "select item_id from kept_lists where item_id not in (select item_id from catalogue) limit 1"
+)
 
 
 def staged(job: Job, scorer: Scorer, rows: pa.Table) -> Source:
     """Rows in a scratch table, with their id columns in the stored types."""
-    dialect = job.engine.dialect
-    columns = [
-        f"{dialect.cast(Raw(c), ids.SQL_TYPES[scorer.ids[c]])} as {c}" if c in scorer.ids else c
-        for c in rows.column_names
-    ]
-    return Source(f"(select {', '.join(columns)} from {job.stage(rows).sql} as t)")
+    types = {column: ids.SQL_TYPES[kind] for column, kind in scorer.ids.items()}
+    return job.source(f"({job.engine.typed(job.stage(rows).sql, types)})")
 
 
-def _unrated_cells(engine: Engine, scorer: Scorer) -> pd.DataFrame:
-    sizes = scorer.live.render("ratings", "count(distinct user_id), count(distinct item_id)")
-    users, items = engine.run(sizes).rows[0]
+def _unrated_cells(runner: Runner, scorer: Scorer) -> pd.DataFrame:
+    sizes = "count(distinct user_id), count(distinct item_id)"
+    users, items = runner.rows(scorer.live, "ratings", sizes).rows[0]
     if users * items > MAX_CELLS:
         raise RecsqlError(
             f"The whole matrix has {users * items:,} cells, and predict_many fills at most "
             f"{MAX_CELLS:,}. Pass the pairs that you need, or use rank_all."
         )
     query = scorer.live.bind(unrated=_UNRATED).render("unrated")
-    cells = frames.from_arrow(engine.arrow(query), scorer)
+    cells = frames.from_arrow(runner.engine.arrow(query), scorer)
     return cells.sort_values(["user_id", "item_id"], ignore_index=True)
 
 
@@ -71,49 +67,53 @@ def _pairs_frame(pairs: Any) -> pd.DataFrame:
     return pairs
 
 
-def predict_many(engine: Engine, scorer: Scorer, pairs: Any, progress: Progress) -> pd.DataFrame:
-    given = _unrated_cells(engine, scorer) if pairs is None else _pairs_frame(pairs)
+def predict_many(runner: Runner, scorer: Scorer, pairs: Any) -> pd.DataFrame:
+    given = _unrated_cells(runner, scorer) if pairs is None else _pairs_frame(pairs)
     asked = {name: frames.id_column(given[name], kind)[0] for name, kind in scorer.ids.items()}
-    rows = pa.table(asked | {"seq": np.arange(len(given))})
-    plan, columns = scorer.predictions().bind(scoring.MANY_PAIRS), ", ".join(_SCORES)
+    rows, few = pa.table(asked | {"seq": np.arange(len(given))}), len(given) <= _FEW_PAIRS
+    plan, columns = scorer.predictions(few=few).bind(scoring.MANY_PAIRS), ", ".join(_SCORES)
     if scorer.rates and len(given):
-        fitting.require_data(engine, scorer)
-    if len(given) <= _FEW_PAIRS:
-        few = [(row["user_id"], row["item_id"], row["seq"]) for row in rows.to_pylist()]
-        plan = plan.bind(asked=answers.id_rows(scorer, few, "user_id", "item_id", seq="bigint"))
-        result = engine.arrow(plan.render("predictions", columns, "seq"))
+        fitting.require_data(runner, scorer)
+    if few and (scorer.tables or not scorer.recipe.stages or scorer.recipe.scored_side):
+        values = [(row["user_id"], row["item_id"], row["seq"]) for row in rows.to_pylist()]
+        plan = plan.bind(asked=answers.id_rows(scorer, values, "user_id", "item_id", seq="bigint"))
+        scores = frames.from_rows(runner.rows(plan, "predictions", columns, "order by seq"), scorer)
     else:
-        with open_job(engine, progress) as job:
+        with runner.job() as job:
             plan = plan.bind(asked=staged(job, scorer, rows))
-            with engine.snapshot():
-                plan = job.prepare(plan, "predictions", "popular_items")
-            result = engine.arrow(
-                score_pairs(job, scorer, plan).render("predictions", columns, "seq")
-            )
-    scores = frames.from_arrow(result, scorer).set_index(given.index)
+            with job.reading(plan, "predictions", "ratings") as plan:
+                query = score_pairs(job, scorer, plan).render("predictions", columns, "seq")
+            scores = frames.from_arrow(job.engine.arrow(query), scorer)
     return given.assign(**{name: scores[name].array for name in _SCORES})
 
 
 @dataclass(frozen=True)
 class Lists:
-    """`plan` binds `titled`. `strangers` leads from stand-in ids back to the caller's."""
+    """Finished lists in a job. `plan` binds `titled`, which has `columns`, led by the lists' key.
+    `strangers` leads from stand-in ids back to the caller's."""
 
+    job: Job
     plan: Plan
+    columns: tuple[str, ...]
     strangers: Mapping[ids.Id, Any]
 
-    def frame(self, engine: Engine, scorer: Scorer) -> pd.DataFrame:
-        title = ["title"] if answers.has_items(engine, self.plan) else []
-        order = "user_id" + ("" if "user_id" in self.plan.not_text else engine.dialect.byte_order)
-        columns = ", ".join(["user_id", *scoring.LIST, *title])
-        lists = frames.from_arrow(
-            engine.arrow(self.plan.render("titled", columns, f"{order}, rank")), scorer
-        )
+    def rows(self) -> "str | pa.Table":
+        """A query where the data is, or else the rows themselves."""
+        query, engine = self.plan.render("titled"), self.job.engine
+        return query if engine is self.job.home else engine.arrow(query)
+
+    def frame(self, runner: Runner, scorer: Scorer) -> pd.DataFrame:
+        key, plan = self.columns[0], self.plan
+        columns = [c for c in self.columns if c != "title" or answers.has_items(runner, scorer)]
+        order = key + ("" if key in plan.not_text else plan.dialect.byte_order)
+        query = plan.render("titled", ", ".join(columns), f"{order}, rank")
+        lists = frames.from_arrow(self.job.engine.arrow(query), scorer)
         if self.strangers:
-            lists["user_id"] = [self.strangers.get(user, user) for user in lists["user_id"]]
+            lists[key] = [self.strangers.get(each, each) for each in lists[key]]
         return lists
 
 
-def _histories(scorer: Scorer, history: Any) -> tuple[list[Any], list[tuple[Any, ...]]]:
+def histories(scorer: Scorer, history: Any) -> tuple[list[Any], list[tuple[Any, ...]]]:
     """The users of a table or mapping of histories, and its rows."""
     if isinstance(history, pd.DataFrame) and {"user_id", "item_id"} <= set(history.columns):
         ratings = history.get("rating", [None] * len(history))
@@ -135,50 +135,42 @@ def _histories(scorer: Scorer, history: Any) -> tuple[list[Any], list[tuple[Any,
 
 @contextmanager
 def rank_all(
-    engine: Engine,
-    scorer: Scorer,
-    progress: Progress,
-    n: int,
-    users: Any,
-    history: Any,
-    filters: Filters,
+    runner: Runner, scorer: Scorer, n: int, users: Any, history: Any, filters: Filters
 ) -> Iterator[Lists]:
     """The lists are in a scratch table while the context lasts."""
     if scorer.rates:
-        fitting.require_data(engine, scorer, allow_empty=True)
-    plan = scorer.lists(n, filters.on(engine, scorer.data)).bind(
-        request=scoring.ALL_USERS, history="ratings"
-    )
+        fitting.require_data(runner, scorer, allow_empty=True)
+    plan = scorer.lists(n, filters.on(runner.engine, scorer.data)).bind(scoring.EVERYONE)
     strangers: Mapping[ids.Id, Any] = {}
-    with open_job(engine, progress) as job:
+    with runner.job() as job:
         if users is not None or history is not None:
-            visitors, rows = ([], []) if history is None else _histories(scorer, history)
+            visitors, rows = ([], []) if history is None else histories(scorer, history)
             wanted = visitors if users is None else list(listed(users))
             column, strangers = frames.id_column(
                 pd.Series(wanted + visitors + [row[0] for row in rows], dtype=object),
                 scorer.ids["user_id"],
             )
             request = pa.table({"user_id": column[: len(wanted)].drop_null().unique()})
-            plan = plan.bind(request=staged(job, scorer, request), history=step("history"))
+            plan = plan.bind(
+                request=staged(job, scorer, request), own_occasions=step("own_occasions")
+            )
             if history is not None:
                 plan = _with_visitors(job, scorer, plan, column[len(wanted) :], rows)
-        lists = None
-        with engine.snapshot():
-            if users is None and history is None and scorer.has_kept(n, filters):
-                lists = _kept_lists(job, scorer, n)
-            if lists is None:
-                plan = job.prepare(plan, "lists", "popular_items")
-        lists = lists or job.decoded(make_lists(job, scorer, plan), "lists")
-        yield Lists(scoring.with_titles(scorer.data.bind(lists=lists), "lists"), strangers)
+        plan = scoring.with_titles(plan, "lists")
+        with job.reading(plan, "titled") as plan:
+            everyone = users is None and history is None
+            kept = everyone and scorer.has_kept(n, filters) and _kept_lists(job, scorer, plan, n)
+            plan = plan.bind(lists=kept) if kept else make_lists(job, scorer, plan)
+        yield Lists(job, plan, ("user_id", *scoring.LIST, "title"), strangers)
 
 
-def _kept_lists(job: Job, scorer: Scorer, n: int) -> Source | None:
-    """The lists that the fit made, if no user has changed since."""
-    if job.engine.value(
-        fitting.against_fit(scorer.live, scorer).render("changed_users", "count(*)")
-    ):
+def _kept_lists(job: Job, scorer: Scorer, plan: Plan, n: int) -> Source | None:
+    """The lists that the fit made, if no user has changed since and no item has gone."""
+    kept = scorer.tables["kept_lists"]
+    plan = fitting.against_fit(plan, scorer).bind(kept_lists=kept, lost=_LOST)
+    if job.count(plan, "changed_users") or job.count(plan, "lost"):
         return None
-    return job.table(f"select * from {scorer.tables['kept_lists'].sql} where rank <= {n}")
+    return job.table(f"select * from {kept.sql} where rank <= {n}")
 
 
 def _with_visitors(
@@ -190,6 +182,7 @@ def _with_visitors(
         "user_id": users[count:],
         "item_id": frames.id_column([row[1] for row in rows], scorer.ids["item_id"])[0],
         "value": pa.array([row[2] for row in rows], pa.float64()),
+        "turn": np.arange(len(rows)),
     }
     return plan.bind(
         supplied=staged(job, scorer, pa.table(supplied)),

@@ -1,27 +1,25 @@
 """Fit a model: compute its stages, or only what changed, and publish them together."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from recsql.data import install
 from recsql.engines.base import Engine
 from recsql.errors import RecsqlError
-from recsql.jobs.blocks import open_job
 from recsql.jobs.job import Job
+from recsql.jobs.runner import Runner
 from recsql.models.filters import Filters
-from recsql.models.scoring import ALL_USERS, KEPT_LENGTH, Scorer
-from recsql.plans.halves import with_upper_half
+from recsql.models.scoring import EVERYONE, KEPT_LENGTH, Scorer
 from recsql.plans.plan import Plan
-from recsql.progress import Progress
 from recsql.serving import refits
 from recsql.serving.bulk import make_lists
 from recsql.state import definitions
 from recsql.state.catalog import Fit
 from recsql.state.installation import Installation
 
-# A pair costs about this much more in a refit, which has no codes or blocks, than in a rebuild.
-_REFIT_COST = 8
+# A pair costs about this much more in a refit, which sums in SQL, than in a rebuild.
+_REFIT_COST = 20
 _MAX_REFIT_PAIRS = 30_000_000
 # A live call joins about this many pair rows in a fifth of a second.
 _SLOW_PAIRS = 2_000_000
@@ -29,29 +27,33 @@ _SLOW_PAIRS = 2_000_000
 
 @dataclass
 class Update:
-    """What a fit found: a query for each table to replace, and rows to swap in others."""
+    """What a fit found: its job's query for each table to replace, and rows to swap in others."""
 
+    job: Job
     watched: str
     queries: dict[str, str] = field(default_factory=dict)
     swaps: dict[str, refits.Swap] = field(default_factory=dict)
 
 
-def has_data(engine: Engine, scorer: Scorer, relation: str | None = None) -> bool:
-    relation = relation or ("rated" if scorer.rates else "ratings")
-    return bool(engine.run(scorer.live.render(relation, "1") + " limit 1").rows)
+def has_data(runner: Runner, scorer: Scorer, *, rated: bool | None = None) -> bool:
+    if scorer.rates if rated is None else rated:
+        return bool(
+            runner.rows(scorer.live, "ratings", "1", "where rating is not null limit 1").rows
+        )
+    return runner.value(scorer.live, "mentions", "1") is not None
 
 
-def is_worthwhile(engine: Engine, scorer: Scorer) -> bool:
-    """Whether the model has a fit to keep current, or would be slow without one."""
-    slow = engine.value(scorer.live.render("fit_work")) > _SLOW_PAIRS
-    return (slow or bool(scorer.tables)) and has_data(engine, scorer)
+def is_slow(runner: Runner, scorer: Scorer) -> bool:
+    """Whether the model has data, and so much that it would be slow without a fit."""
+    n_pairs = runner.rows(scorer.live, "fit_work").rows[0][0]
+    return n_pairs > _SLOW_PAIRS and has_data(runner, scorer)
 
 
-def require_data(engine: Engine, scorer: Scorer, *, allow_empty: bool = False) -> None:
+def require_data(runner: Runner, scorer: Scorer, *, allow_empty: bool = False) -> None:
     """Say why a model has nothing to work on, if that is so."""
-    if has_data(engine, scorer):
+    if has_data(runner, scorer):
         return
-    if not has_data(engine, scorer, "ratings"):
+    if not has_data(runner, scorer, rated=False):
         if allow_empty:
             return
         raise RecsqlError("There are no ratings yet. Add some with load, use or rate.")
@@ -61,13 +63,11 @@ def require_data(engine: Engine, scorer: Scorer, *, allow_empty: bool = False) -
     )
 
 
-def watched(engine: Engine, scorer: Scorer) -> str:
-    """A hash of the model's inputs other than ratings."""
+def watched(runner: Runner, scorer: Scorer) -> str:
+    """A hash of the model's inputs other than the users' rows."""
     if scorer.recipe.watch is None:
         return ""
-    return str(
-        engine.value(scorer.live.bind(watch=scorer.recipe.watch).render("watch", "sum(hashed)"))
-    )
+    return str(runner.value(scorer.live.bind(watch=scorer.recipe.watch), "watch", "sum(hashed)"))
 
 
 def against_fit(plan: Plan, scorer: Scorer) -> Plan:
@@ -75,53 +75,67 @@ def against_fit(plan: Plan, scorer: Scorer) -> Plan:
     return plan.bind(fitted_fingerprints=scorer.tables["fingerprints"])
 
 
-def _update(job: Job, scorer: Scorer, previous: Fit | None) -> Update | None:
-    engine = job.engine
-    stages = [stage.name for stage in scorer.stages]
-    with engine.snapshot():
-        if not scorer.recipe.without_ratings:
-            require_data(engine, scorer)
-        plan = replace(scorer, tables={}).lists(KEPT_LENGTH, Filters())
-        plan = job.steady(plan.bind(request=ALL_USERS, history="ratings"), "ratings")
-        plan = job.materialize(plan, "fingerprints")
-        fingerprints = plan.reference("fingerprints")
-        update = Update(watched(engine, scorer), {"fingerprints": plan.render("fingerprints")})
-        if previous and (previous.digest, previous.watched) == (scorer.digest, update.watched):
-            plan = job.materialize(against_fit(plan, scorer), "changed_users")
-            users, pairs = engine.run(plan.render("refit_work", "n_users, n_pairs")).rows[0]
-            if not users and not previous.rebuild:
-                return None
-            budget = min(engine.value(plan.render("fit_work")) / _REFIT_COST, _MAX_REFIT_PAIRS)
-            additive = scorer.recipe.additive and engine.transactional and not previous.rebuild
-            if additive and pairs <= budget:
-                update.swaps = refits.swaps(job, scorer, plan)
-                for name in stages:
-                    if name not in ("sums", "rated"):
-                        plan = job.materialize(plan, name)
-                        update.queries[name] = plan.render(name)
-                return update
-        plan = job.prepare(plan, *stages)
-    plan = job.build(plan, scorer.stages)
-    for name in stages:
-        if name == "sums":
-            plan, name = with_upper_half(plan, name), "upper_half"
-        order = " order by other_id, id" if name == "weights" else ""
-        update.queries[name] = f"select * from {job.decoded(plan, name).sql} as t{order}"
-    if scorer.recipe.keeps_lists and engine.plans_slowly:
-        lists = job.decoded(make_lists(job, scorer, plan), "lists").sql
-        update.queries["kept_lists"] = (
-            f"select lists.*, prints.fingerprint from {lists} as lists "
-            f"join {fingerprints} as prints using (user_id) order by user_id, rank"
-        )
+@contextmanager
+def _update(runner: Runner, scorer: Scorer, old: Fit | None) -> Iterator[Update | None]:
+    """None if nothing has changed. A fit that outlives its data is brought up to date too."""
+    if not (old or scorer.recipe.without_ratings):
+        require_data(runner, scorer)
+    hashed = watched(runner, scorer)
+    if old and (old.digest, old.watched) == (scorer.digest, hashed) and not old.rebuild:
+        with runner.job(in_place=True) as job:
+            update = Update(job, hashed)
+            if _refit(update, scorer):
+                yield update if update.queries else None
+                return
+    with runner.job() as job:
+        yield _rebuild(Update(job, hashed), scorer)
+
+
+def _refit(update: Update, scorer: Scorer) -> bool:
+    """Swap the changed users' share, if there are any. False if a rebuild is the better way."""
+    job = update.job
+    targets = ["changed_users", *scorer.stages * scorer.recipe.additive]
+    with job.reading(against_fit(scorer.fitting, scorer), *targets, first="fingerprints") as plan:
+        plan = job.materialize(plan, "changed_users")
+        users, pairs = job.engine.run(plan.render("changed_users", "count(*), sum(n_pairs)")).rows[
+            0
+        ]
+        if not users:
+            return True
+        if not (scorer.recipe.additive and job.engine.edits_rows):
+            return False
+        whole = job.engine.value(plan.render("fingerprints", "sum(n_rows * n_rows)")) or 0
+        if pairs > min(whole / _REFIT_COST, _MAX_REFIT_PAIRS):
+            return False
+        plan = job.compute(plan, "rating_scale")
+        update.swaps = refits.swaps(job, scorer, plan)
+        names = ["fingerprints", *(stage for stage in scorer.stages if stage not in update.swaps)]
+        plan = job.build(plan, names)
+    update.queries = {name: plan.render(name) for name in names}
+    return True
+
+
+def _rebuild(update: Update, scorer: Scorer) -> Update:
+    job, names = update.job, ["fingerprints", *scorer.stages]
+    plan = replace(scorer, tables={}).lists(KEPT_LENGTH, Filters(), scorer.fitting).bind(EVERYONE)
+    with job.reading(plan, *scorer.stages, first="fingerprints") as plan:
+        plan = job.build(plan, scorer.stages)
+        for name in names:
+            update.queries[name] = plan.render(name, order="item_id" * name.endswith("weights"))
+        if scorer.recipe.keeps_lists and job.home.plans_slowly:
+            lists = make_lists(job, scorer, plan).reference("lists")
+            update.queries["kept_lists"] = (
+                f"select lists.*, prints.fingerprint from {lists} as lists join "
+                f"{plan.reference('fingerprints')} as prints using (user_id) order by user_id, rank"
+            )
     return update
 
 
-def _publish(
-    engine: Engine, scorer: Scorer, update: Update, old: Fit | None, name: Callable[[str], str]
-) -> None:
-    """Run inside a transaction. `name` gives each step's table."""
+def _publish(engine: Engine, update: Update, old: Fit | None, name: Callable[[str], str]) -> None:
+    """Run inside a transaction. `name` gives each stage's table."""
     for stage, query in update.queries.items():
-        engine.publish(name(stage), query, exists=bool(old and stage in old.tables))
+        rows = query if engine is update.job.engine else update.job.exported(query)
+        engine.publish(name(stage), rows, exists=bool(old and stage in old.tables))
     for stage, swap in update.swaps.items():
         swap.apply(engine, name(stage))
 
@@ -133,36 +147,37 @@ def _record(scorer: Scorer, update: Update, tables: dict[str, str]) -> Fit:
 def fit_stored(installation: Installation, name: str) -> None:
     engine = installation.engine
     installation.require_writable()
-    with engine.exclusive(), open_job(engine, installation.progress) as job:
-        install.repair(installation)
+    with engine.exclusive():
         state = installation.state()
         scorer, old = installation.scorer(state, name), state.catalog.fits.get(name)
-        if (update := _update(job, scorer, old)) is None:
-            return
-        with installation.progress("Storing", None), installation.change() as catalog:
-            tables = dict(old.tables) if old and update.swaps else {}
-            tables |= {s: installation.table_name(catalog, name, s) for s in update.queries}
-            installation.claim(catalog, dict.fromkeys(tables.values(), "table"))
-            _publish(engine, scorer, update, old, lambda stage: engine.name([tables[stage]]))
-            catalog.fits[name] = _record(scorer, update, tables)
-            if not old or old.tables != tables or old.digest != scorer.digest:
-                definitions.define_functions(installation, catalog, name)
+        with _update(Runner(engine, installation.progress), scorer, old) as update:
+            if update is None:
+                return
+            with installation.progress("Storing", None), installation.change() as catalog:
+                tables = dict(old.tables) if old and update.swaps else {}
+                tables |= {s: installation.table_name(catalog, name, s) for s in update.queries}
+                installation.claim(catalog, dict.fromkeys(tables.values(), "table"))
+                _publish(engine, update, old, lambda stage: engine.name([tables[stage]]))
+                catalog.fits[name] = _record(scorer, update, tables)
+                if not old or old.tables != tables or old.digest != scorer.digest:
+                    definitions.define_functions(installation, catalog, name)
         if old and (unused := set(old.tables.values()) - set(tables.values())):
             with installation.change() as catalog:
                 for table in unused:
                     installation.release(catalog, table)
 
 
-def fit_private(engine: Engine, progress: Progress, scorer: Scorer, old: Fit | None) -> Fit:
-    """The fit's tables are scratch tables of `engine`."""
-    with open_job(engine, progress) as job:
-        if (update := _update(job, scorer, old)) is None:
+def fit_private(runner: Runner, scorer: Scorer, old: Fit | None) -> Fit:
+    """The fit's tables are scratch tables, of the runner's local engine if it has one."""
+    engine = runner.local or runner.engine
+    with _update(runner, scorer, old) as update:
+        if update is None:
             assert old
             return old
         tables = {stage: engine.scratch_name() for stage in update.queries}
         tables |= old.tables if old else {}
         with engine.transaction():
-            _publish(engine, scorer, update, old, tables.__getitem__)
+            _publish(engine, update, old, tables.__getitem__)
     return _record(scorer, update, tables)
 
 

@@ -4,12 +4,14 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from recsql.engines.base import Engine
-from recsql.errors import RecsqlError, advise
-from recsql.jobs.job import Job
+from recsql.errors import DatabaseError, RecsqlError, RetryError, advise
+from recsql.jobs.runner import Runner
+from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
 from recsql.serving import fitting
@@ -21,11 +23,13 @@ T = TypeVar("T")
 _SLOW_SECONDS = 0.5
 
 
-def _staged(job: Job, scorer: Scorer) -> Scorer:
-    """An unfitted model with its stages computed for one call."""
-    names = [stage.name for stage in scorer.stages]
-    plan = job.build(job.steady(scorer.live, *names), scorer.stages)
-    return replace(scorer, tables={name: Source(plan.reference(name)) for name in names})
+def _staged(runner: Runner, scorer: Scorer, ask: Callable[[Runner, Scorer], T]) -> T:
+    """Ask an unfitted model, with its stages computed by a job for this one call."""
+    with runner.job() as job, job.reading(scorer.live, *scorer.stages) as plan:
+        plan = job.build(plan, scorer.stages)
+        tables = {name: job.source(plan.reference(name)) for name in scorer.stages}
+        local = None if job.engine is job.home else job.engine
+        return ask(replace(runner, local=local), replace(scorer, tables=tables))
 
 
 class Handle:
@@ -35,39 +39,74 @@ class Handle:
         self.installation = installation
         self.name = name
 
-    def current(self, state: State) -> tuple[Engine, Scorer]:
-        return self.installation.engine, self.installation.scorer(state, self.name)
+    def current(self, state: State) -> tuple[Runner, Scorer]:
+        installation = self.installation
+        scorer = installation.scorer(state, self.name)
+        if not scorer.tables and (stand_in := state.cache.get(("private", self.name))):
+            return stand_in.current(state)  # type: ignore[no-any-return]
+        return Runner(installation.engine, installation.progress), scorer
 
     def fit(self) -> None:
         fitting.fit_stored(self.installation, self.name)
 
-    def answer(self, ask: Callable[..., T], *arguments: Any) -> T:
-        """Call `ask(engine, scorer, *arguments)`."""
+    def _fit_if_slow(self) -> None:
+        """A default model is fitted on first use: privately, if the fit cannot be stored."""
+        installation, engine = self.installation, self.installation.engine
+        if self.name not in (DEFAULT_RANKER, DEFAULT_PREDICTOR) or not engine.stores_functions:
+            return
+        runner, scorer = self.current(state := installation.state())
+        if scorer.tables or not fitting.is_slow(runner, scorer):
+            return
+        if not engine.read_only:
+            with suppress(DatabaseError):
+                self.fit()
+                return
+        with installation.first_use:
+            if ("private", self.name) not in state.cache:
+                stand_in = PrivateHandle(installation, scorer.algorithm.name, dict(scorer.settings))
+                stand_in.fit()
+                state.cache["private", self.name] = stand_in
 
-        def work(state: State) -> T:
-            engine, scorer = self.current(state)
+    def look(self, ask: Callable[..., T], *arguments: Any) -> T:
+        """Call `ask(runner, scorer, *arguments)` on the model as it is."""
+        return self.installation.attempt(lambda state: ask(*self.current(state), *arguments))
+
+    def answer(self, ask: Callable[..., T], *arguments: Any) -> T:
+        """`look`, for a question that needs the model's scores."""
+
+        def checked(runner: Runner, scorer: Scorer) -> T:
             if scorer.needs_fit:
                 raise RecsqlError(f"{self.name} must be fitted first: fit() or `recsql fit`.")
-            if engine.shares_steps or scorer.tables:
-                return ask(engine, scorer, *arguments)
-            with Job(engine, self.installation.progress) as job:
-                return ask(engine, _staged(job, scorer), *arguments)
+            return ask(runner, scorer, *arguments)
 
-        return self.installation.attempt(work)
+        self._fit_if_slow()
+        return self.look(checked)
 
-    def quick_answer(self, ask: Callable[..., T], *arguments: Any) -> T:
-        """`answer`, for a call that should be quick. It says once if a fit would make it so."""
+    def quick_answer(self, ask: Callable[..., T], side: str, *arguments: Any) -> T:
+        """`answer`, for one user or item. Without a fit, the recipe's `side` may spare it most of
+        the pairs. It says once if a fit would make the call quick."""
 
-        def timed(engine: Engine, scorer: Scorer) -> T:
-            started = time.perf_counter()
-            result = ask(engine, scorer, *arguments)
-            seconds = time.perf_counter() - started
-            helps = scorer.recipe.stages and not scorer.tables
-            if helps and seconds > _SLOW_SECONDS and self.name not in self.installation.advised:
-                self.installation.advised.add(self.name)
+        def asked(runner: Runner, scorer: Scorer) -> T:
+            return ask(runner, scorer, *arguments)
+
+        def timed(runner: Runner, scorer: Scorer) -> T:
+            if scorer.tables:
+                return asked(runner, scorer)
+            started, recipe = time.perf_counter(), scorer.recipe
+            every_pair = recipe.stages and "neighbours" in recipe.steps and not vars(recipe)[side]
+            if not runner.engine.shares_steps or (every_pair and fitting.is_slow(runner, scorer)):
+                result = _staged(runner, scorer, asked)
+            else:
+                try:
+                    result = asked(runner, scorer)
+                except RetryError:
+                    result = _staged(runner, scorer, asked)
+            seconds, advised = time.perf_counter() - started, self.installation.advised
+            if recipe.stages and seconds > _SLOW_SECONDS and self.name not in advised:
+                advised.add(self.name)
                 advise(
                     f"{self.name} took {seconds:.1f} s because it is not fitted. "
-                    "fit() or `recsql fit` gives the same answers sooner."
+                    "fit() or `recsql fit` makes it quick."
                 )
             return result
 
@@ -75,7 +114,7 @@ class Handle:
 
 
 class PrivateHandle(Handle):
-    """A model that stores nothing. Its fit lives in scratch tables."""
+    """A model that stores nothing. Its fit lives in scratch tables, in this process."""
 
     def __init__(
         self, installation: Installation, algorithm: str, settings: dict[str, Any]
@@ -83,37 +122,37 @@ class PrivateHandle(Handle):
         super().__init__(installation, algorithm)
         self._settings = settings
         self._fitting = threading.Lock()
-        self._fitted: tuple[Engine, Fit, int] | None = None
-        self._cached: tuple[State, object, Engine, Scorer] | None = None
+        self._fitted: tuple[Engine | None, Fit, int] | None = None
+        self._cached: tuple[State, object, Runner, Scorer] | None = None
 
-    def _valid_fit(self, state: State) -> tuple[Engine, Fit | None]:
+    def _valid_fit(self, state: State) -> tuple[Engine | None, Fit | None]:
+        """The fit, and the embedded engine that holds it if the data is on a server."""
         fitted = self._fitted
-        if fitted and fitted[2] == state.catalog.epoch:
-            return fitted[0], fitted[1]
-        return self.installation.engine, None
+        return fitted[:2] if fitted and fitted[2] == state.catalog.epoch else (None, None)
 
-    def current(self, state: State) -> tuple[Engine, Scorer]:
-        engine, fit = self._valid_fit(state)
+    def current(self, state: State) -> tuple[Runner, Scorer]:
+        local, fit = self._valid_fit(state)
         cached = self._cached
         if cached is None or cached[0] is not state or cached[1] is not fit:
             scorer = relations.scorer(
-                state.catalog,
-                state.data,
-                self.name,
-                self.name,
-                self._settings,
-                fit.tables if fit else {},
+                state.catalog, state.data, self.name, self.name, self._settings
             )
-            cached = self._cached = state, fit, engine, scorer.checked_against(fit)
+            if fit:
+                tables = {stage: Source(table, bool(local)) for stage, table in fit.tables.items()}
+                scorer = replace(scorer, tables=tables).checked_against(fit.digest)
+            runner = Runner(self.installation.engine, self.installation.progress, local)
+            cached = self._cached = state, fit, runner, scorer
         return cached[2], cached[3]
+
+    def _fit_if_slow(self) -> None:
+        """Only its holder fits it."""
 
     def check(self) -> None:
         """Refuse settings that this data cannot honour."""
-        engine, scorer = self.current(self.installation.state())
+        runner, scorer = self.current(self.installation.state())
+        assert scorer.recipe
         if self._settings.get("half_life") is not None:
-            rows, timed = engine.run(
-                scorer.data.render("ratings", "count(*), count(rated_at)")
-            ).rows[0]
+            rows, timed = runner.rows(scorer.live, "mentions", "count(*), count(rated_at)").rows[0]
             if rows and not timed:
                 raise RecsqlError("half_life needs times, and this data has none. Pass time=.")
 
@@ -123,20 +162,21 @@ class PrivateHandle(Handle):
             while installation.garbage:
                 installation.garbage.pop()()
             state = installation.state()
-            engine, old = self._valid_fit(state)
-            engine = engine if old else engine.private()
-            fit = fitting.fit_private(engine, installation.progress, self.current(state)[1], old)
-            self._fitted = engine, fit, state.catalog.epoch
+            (local, old), (runner, scorer) = self._valid_fit(state), self.current(state)
+            local = local if old else installation.engine.local(always=True)
+            fit = fitting.fit_private(replace(runner, local=local), scorer, old)
+            self._fitted = local, fit, state.catalog.epoch
             if old is None:
                 installation.private.add(self)
+                engine = installation.engine
+                discard = local.close if local else lambda: engine.discard(fit.tables)
                 # A finalizer can run in the middle of a query, so it only leaves a note.
-                weakref.finalize(
-                    self, installation.garbage.append, lambda: engine.discard(fit.tables)
-                )
+                weakref.finalize(self, installation.garbage.append, discard)
 
     def forget(self, user: str) -> None:
         """`user` is a literal of the stored kind."""
         with self._fitting:
-            engine, fit = self._valid_fit(self.installation.state())
+            local, fit = self._valid_fit(self.installation.state())
+            engine = local or self.installation.engine
             if fit and self._fitted and fitting.forget(engine, fit.tables, user):
-                self._fitted = engine, replace(fit, rebuild=True), self._fitted[2]
+                self._fitted = local, replace(fit, rebuild=True), self._fitted[2]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from recsql.engines.base import Engine
 from recsql.jobs.job import Job
 from recsql.models.scoring import Scorer
-from recsql.plans.halves import with_upper_half
-from recsql.plans.plan import Plan, step
+from recsql.plans.dialects import Raw
+from recsql.plans.plan import Plan, Step, step
 
-_PAIR_KEYS = ("id", "other_id", "side")
+_PAIR = ["item_id", "other_item_id"]
 _THEIRS = "select * from everyone where user_id in (select user_id from changed_users)"
 
 
@@ -32,34 +32,24 @@ def swaps(job: Job, scorer: Scorer, plan: Plan) -> dict[str, Swap]:
         job.materialize(plan.bind(everyone=rated, rated=step(_THEIRS)), "rated")
         for rated in (scorer.tables["rated"], plan.node("rated"))
     )
+    stored = scorer.tables["pair_sums"]
+    sums = [column for column in job.engine.columns(stored.sql) if column not in _PAIR]
+
+    def each(pattern: str, joint: str = ", ") -> Raw:
+        return Raw(joint.join(pattern.format(column) for column in sums))
+
+    lists = {
+        "sums": each("{0}"),
+        "less": each("0 - {0} as {0}"),
+        "totals": each("sum({0}) as {0}"),
+        "added": each("coalesce(stored_sums.{0}, 0) + changes.{0} as {0}"),
+        "moved": each("changes.{0} <> 0", " or "),
+    }
+    both = plan.nest("old", old, "pair_sums").nest("new", new, "pair_sums")
+    shares = {"old_share": "old/pair_sums", "new_share": "new/pair_sums"}
+    both = both.bind(stored_sums=stored, swapped_sums=Step("swapped_sums", shares, lists))
+    changed = job.table(both.render("swapped_sums")).sql
     return {
         "rated": Swap(["user_id"], plan.reference("changed_users"), new.render("rated")),
-        "upper_half": _new_sums(job, scorer.tables["upper_half"].sql, old, new),
+        "pair_sums": Swap(_PAIR, changed, f"select * from {changed} where support > 0"),
     }
-
-
-def _new_sums(job: Job, table: str, old: Plan, new: Plan) -> Swap:
-    """The stored sums, less the old share, plus the new. Both come from the model's pair SQL."""
-    columns = list(job.engine.columns(table))
-    keys = [column for column in columns if column in _PAIR_KEYS]
-    sums, key_list = [column for column in columns if column not in keys], ", ".join(keys)
-
-    def share(plan: Plan, sign: str) -> str:
-        half = with_upper_half(job.materialize(plan, "vectors"), "sums")
-        signed = ", ".join(f"{sign}{column} as {column}" for column in sums)
-        return f"({half.render('upper_half', f'{key_list}, {signed}')})"
-
-    def total(column: str) -> str:
-        return f"cast(sum({column}) as bigint)" if column == "support" else f"sum({column})"
-
-    net = (
-        f"select {key_list}, {', '.join(f'{total(c)} as {c}' for c in sums)} "
-        f"from ({share(old, '-')} union all {share(new, '')}) as shares group by {key_list} "
-        f"having {' or '.join(f'sum(shares.{column}) <> 0' for column in sums)}"
-    )
-    added = ", ".join(f"coalesce(kept.{c}, 0) + net.{c} as {c}" for c in sums)
-    changed = job.table(
-        f"select {key_list}, {added} from ({net}) as net "
-        f"left join {table} as kept using ({key_list})"
-    ).sql
-    return Swap(keys, changed, f"select * from {changed} where support > 0")

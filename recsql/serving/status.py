@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from recsql.engines.base import Rows
-from recsql.jobs.job import Job
+from recsql.jobs.runner import Runner
+from recsql.plans.plan import step
 from recsql.serving import fitting
 from recsql.state import relations
 from recsql.state.installation import Installation, State
@@ -58,19 +59,37 @@ def status(installation: Installation) -> Status:
     )
     origin = state.catalog.origin
     source = ".".join(filter(None, origin.ratings.name if origin else [engine.schema, "ratings"]))
-    with Job(engine, installation.progress) as job:
-        models = [_model(job, installation, state, n) for n in relations.model_names(state.catalog)]
+    runner = Runner(engine, installation.progress)
+    with engine.snapshot():
+        changed = _changed_users(runner, installation, state)
+        names = relations.model_names(state.catalog)
+        models = [_model(runner, installation, state, n, changed.get(n)) for n in names]
         totals = engine.run(state.data.render("ratings", counts)).rows[0]
         described = engine.value(state.data.render("items", "count(*)"))
     return Status(source, totals[0], totals[1], totals[2], totals[3], described, models)
 
 
-def _model(job: Job, installation: Installation, state: State, name: str) -> dict[str, Any]:
+def _changed_users(runner: Runner, installation: Installation, state: State) -> dict[str, int]:
+    """For each fit. One query reads the data once, and needs no table to work in."""
+    scorers = [installation.scorer(state, name) for name in state.catalog.fits]
+    if not scorers:
+        return {}
+    plan, inputs = scorers[0].live, {}
+    for number, scorer in enumerate(scorers):
+        own = fitting.against_fit(scorer.live, scorer)
+        plan = plan.nest(scorer.name, own, "changed_users", shared=["fingerprints"])
+        inputs[f"fit_{number}"] = f"{scorer.name}/changed_users"
+    counts = ", ".join(f"(select count(*) from {fit}) as n_{fit}" for fit in inputs)
+    found = runner.rows(plan.bind(counts=step(f"select {counts}", **inputs)), "counts").rows[0]
+    return dict(zip(state.catalog.fits, found, strict=True))
+
+
+def _model(
+    runner: Runner, installation: Installation, state: State, name: str, changed: int | None
+) -> dict[str, Any]:
     values: list[Any] = [name, *relations.declared(state.catalog, name), None, None, None]
     if fit := state.catalog.fits.get(name):
         scorer = installation.scorer(state, name)
-        plan = fitting.against_fit(job.materialize(scorer.live, "fingerprints"), scorer)
-        changed = job.engine.value(plan.render("changed_users", "count(*)"))
-        moved = (fit.digest, fit.watched) != (scorer.digest, fitting.watched(job.engine, scorer))
+        moved = (fit.digest, fit.watched) != (scorer.digest, fitting.watched(runner, scorer))
         values[3:] = fit.fitted_at, bool(changed or moved or fit.rebuild), changed
     return dict(zip(COLUMNS, values, strict=True))

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from recsql.engines.base import Engine, Function, Parameter
 from recsql.errors import RecsqlError
-from recsql.models import scoring
+from recsql.jobs.shortcuts import with_heaps
+from recsql.models import ALGORITHMS, scoring
 from recsql.models.filters import Filters
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Raw
@@ -13,14 +14,7 @@ from recsql.state import relations
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation
 
-VIEWS = {
-    "user_means": "slope_one",
-    "item_means": "slope_one",
-    "item_deviations": "slope_one",
-    "item_similarities": "item_knn",
-    "user_similarities": "user_knn",
-}
-"""Each view, and the algorithm whose default steps it shows."""
+VIEWS = ("user_means", "item_means", "item_deviations", "item_similarities", "user_similarities")
 VERBS = ("predict", "rank", "scores", "similar", "explain")
 _INPUTS = ("ratings", "events", "items")
 
@@ -47,9 +41,8 @@ def define_views(installation: Installation, catalog: Catalog) -> None:
             views[input_view(catalog, name)] = data.render(name)
         else:
             installation.release(catalog, input_view(catalog, name))
-    for name, algorithm in VIEWS.items():
-        plan = relations.scorer(catalog, data, algorithm, algorithm, {}).live
-        views[name] = plan.bind(history="ratings").render(name)
+    defaults = data.set(**ALGORITHMS["user_knn"].complete({}))
+    views |= {name: defaults.render(name) for name in VIEWS}
     store_views(installation, catalog, views, foreign=bool(catalog.origin))
 
 
@@ -88,27 +81,31 @@ def _functions(engine: Engine, catalog: Catalog, scorer: Scorer) -> Iterator[Fun
         columns = {name: types[name] for name in names}
         casts = ", ".join(f"{plan.dialect.cast(Raw(c), t)} as {c}" for c, t in columns.items())
         order = "result.rank" if verb in ("rank", "similar", "explain") else ""
-        body = plan.bind(arguments=arguments(engine, catalog, parameters)).render(
-            target, casts, order
-        )
+        plan = plan.bind(arguments=arguments(engine, catalog, parameters))
+        if verb in ("rank", "scores"):
+            plan = with_heaps(plan, "scores")
+        body = plan.render(target, casts, order)
         neighbours = verb == "explain" and scorer.recipe.neighbour == "user"
         taken = [declared[name] for name in parameters]
         return Function(f"{scorer.name}_{verb}", taken, columns, body, shows_ratings=neighbours)
 
     n = Raw("(select recsql_n from _arguments)")
-    pair = scorer.predictions().bind(
-        scoring.FEW_PAIRS, asked=step(f"select {user}, {item} from arguments")
+    own = step("select * from occasions where user_id = (select user_id from request)")
+    pair = scorer.predictions(few=True).bind(
+        scoring.ONE_PAIR, own_occasions=own, asked=step(f"select {user}, {item} from arguments")
     )
     yield function("predict", ("user", "item"), pair, "predictions", scoring.PREDICTION)
     yield function("explain", ("user", "item"), pair, "explanation", scoring.EXPLANATION)
     lists = scorer.lists(n, Filters(), few=True).bind(request=step(f"select {user} from arguments"))
-    lists = scorer.halved(lists)
+    lists = lists.bind(own_occasions=own)
     yield function("rank", ("user", "n"), lists, "lists", scoring.LIST)
     everything = lists.set(depth=scoring.EVERY_ITEM)
     yield function("scores", ("user",), everything, "all_scores", scoring.PREDICTION)
     if scorer.has_similar:
-        similar = scorer.similar(n).bind(asked=step(f"select {item} from arguments"))
-        yield function("similar", ("item", "n"), similar, "similar_items", scoring.SIMILAR)
+        similar = scorer.similar(n, Filters(), few=True).bind(
+            scoring.ONE_ITEM, asked=step(f"select {item} from arguments")
+        )
+        yield function("similar", ("item", "n"), similar, "its_neighbours", scoring.SIMILAR)
 
 
 def define_functions(installation: Installation, catalog: Catalog, name: str) -> None:

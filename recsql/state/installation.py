@@ -1,7 +1,9 @@
 """One installation of recsql: an engine, a schema, and the catalog of what is in it."""
 
 import secrets
+import threading
 import weakref
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -34,6 +36,7 @@ class Installation:
         self.engine = engine
         self.progress = progress
         self.advised: set[str] = set()
+        self.first_use = threading.Lock()
         self.private: weakref.WeakSet[Any] = weakref.WeakSet()  # handles with a private fit
         self.garbage: list[Callable[[], None]] = []  # each drops a private fit that is gone
         self._known: tuple[State | None, object] = None, None
@@ -91,7 +94,7 @@ class Installation:
             tables = {s: self.engine.name([t]) for s, t in fit.tables.items()} if fit else {}
             declared = relations.declared(state.catalog, name)
             found = relations.scorer(state.catalog, state.data, name, *declared, tables)
-            state.cache[name] = found.checked_against(fit)
+            state.cache[name] = found.checked_against(fit.digest) if fit else found
         scorer: Scorer = state.cache[name]
         return scorer
 
@@ -146,7 +149,10 @@ class Installation:
     def table_name(self, catalog: Catalog, owner: str, step: str) -> str:
         """A name for a fitted table. Without transactions each fit needs tables of its own."""
         suffix = catalog.suffix if self.engine.transactional else secrets.token_hex(3)
-        return f"recsql_{owner}_{step}"[:56] + f"_{suffix}"
+        name = f"recsql_{owner}_{step}".replace("/", "_")
+        if len(name) > 56:
+            name = f"{name[:47]}_{zlib.crc32(name.encode()):08x}"
+        return f"{name}_{suffix}"
 
 
 def _tables(catalog: Catalog) -> list[list[str]]:

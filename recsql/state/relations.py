@@ -6,11 +6,10 @@ from typing import Any, Literal
 from recsql.errors import RecsqlError
 from recsql.ids import SQL_TYPES
 from recsql.models import ALGORITHMS
-from recsql.models.declaration import Data, Nodes
+from recsql.models.declaration import Data
 from recsql.models.scoring import Scorer
-from recsql.models.shared import COMMON
 from recsql.plans.dialects import OWN_TYPE, Dialect, Raw
-from recsql.plans.plan import Node, Plan, Source, Step, inline
+from recsql.plans.plan import Node, Nodes, Plan, Source, Step, inline
 from recsql.state import event_types
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 
@@ -152,7 +151,7 @@ def data_plan(catalog: Catalog, dialect: Dialect, name: Namer) -> Plan:
         nodes["items"] = Source(dialect.values(columns, []))
     lowest, highest = catalog.scale or (None, None)
     not_text = frozenset(name for name, kind in catalog.ids.items() if SQL_TYPES[kind] != "varchar")
-    return Plan(dialect, COMMON | nodes, {"lowest": lowest, "highest": highest}, not_text)
+    return Plan(dialect, nodes, {"lowest": lowest, "highest": highest}, not_text)
 
 
 def declared(catalog: Catalog, name: str) -> tuple[str, dict[str, Any]]:
@@ -183,7 +182,13 @@ def scorer(
     chosen = ALGORITHMS[algorithm]
     complete = chosen.complete(settings)
     facts = Data(
-        data.dialect, data.reference("items"), catalog.baskets, tuple(catalog.text_columns)
+        data.dialect,
+        data.reference("items"),
+        catalog.baskets,
+        tuple(catalog.text_columns),
+        catalog.has_events,
+        declared_scale=bool(catalog.scale),
+        foreign=bool(catalog.origin),
     )
     fitted = {step: Source(table) for step, table in (tables or {}).items()}
-    return Scorer(name, chosen, complete, chosen.recipe(complete, facts), data, catalog.ids, fitted)
+    return Scorer(name, chosen, complete, facts, data, catalog.ids, fitted)

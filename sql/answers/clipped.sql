@@ -1,10 +1,10 @@
 -- The same rows with a score: raw_score held inside the rating scale.
+-- Input: raw (raw_score, …).
 select
     raw.*,
     case
-        when raw.raw_score < rating_scale.lowest then rating_scale.lowest
-        when raw.raw_score > rating_scale.highest then rating_scale.highest
-        else raw.raw_score
+        when raw.raw_score is not null
+            then least(greatest(raw.raw_score, scale.lowest), scale.highest)
     end as score
 from raw
-cross join rating_scale
+cross join rating_scale as scale

@@ -1,15 +1,13 @@
--- The n nearest neighbours of the item asked for.
+-- The n nearest neighbours of each item that is asked about.
+-- Input: neighbours (item_id, other_item_id, weight, support), from the model.
 with numbered as (
     select
-        neighbours.other_id as item_id,
-        neighbours.weight as similarity,
-        neighbours.support,
+        item_id, other_item_id, weight as similarity, support,
         row_number() over (
-            order by grade(neighbours.weight) desc, bytewise(neighbours.other_id)
+            partition by item_id order by grade(weight) desc, bytewise(other_item_id)
         ) as rank
     from neighbours
-    inner join asked on neighbours.id = asked.item_id
-    where grade(neighbours.weight) > 0
+    where grade(weight) > 0 and item_id in (select asked.item_id from asked)
 )
 
 select * from numbered

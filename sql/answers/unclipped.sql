@@ -1,5 +1,2 @@
--- The same rows with a score: a ranking model's has no bounds.
-select
-    raw.*,
-    raw.raw_score as score
-from raw
+-- The same rows with a score: a ranking model's has no bounds. Input: raw (raw_score, …).
+select *, raw_score as score from raw

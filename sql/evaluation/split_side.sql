@@ -6,6 +6,7 @@ select
     rated_at,
     quantity,
     basket_id,
-    seq
+    seq,
+    event
 from split_events
 where held_out = :held_out

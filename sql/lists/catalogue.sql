@@ -1,4 +1,4 @@
--- One row per item that a filter can let through.
-select item_id from popular_items
+-- One row per item that is in the data now. Input: mentions (the ratings or events).
+select item_id from mentions
 union
-select item_id from described_items
+select item_id from items

@@ -1,10 +1,5 @@
 -- The model's scores for the items that the user does not have.
-select
-    scores.user_id,
-    scores.item_id,
-    scores.raw_score,
-    scores.support,
-    cast('model' as varchar) as source
+select scores.user_id, scores.item_id, scores.raw_score, scores.support
 from scores
 where not exists (
     select 1 from known

@@ -1,11 +1,7 @@
--- One row per user and item that needs no place on a shortlist: it is left out,
--- or it is among the scored.
-select
-    known.user_id,
-    known.item_id
-from known
+-- The items that cannot hold their place on a shortlist: the user has them, or their
+-- own terms lower them. Any other scores at least what its place promises.
+-- Input: totals (user_id, item_id, raw_score).
+select user_id, item_id from known
 union all
-select
-    scored.user_id,
-    scored.item_id
-from scored
+select user_id, item_id from totals
+where raw_score < 0

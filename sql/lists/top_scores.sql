@@ -1,22 +1,5 @@
--- The n best scores of each user.
-with numbered as (
-    select
-        user_id,
-        item_id,
-        raw_score,
-        support,
-        row_number() over (
-            partition by user_id order by grade(raw_score) desc, bytewise(item_id)
-        ) as rank
-    from eligible
-)
-
-select
-    user_id,
-    item_id,
-    raw_score,
-    support,
-    cast('model' as varchar) as source,
-    rank
-from numbered
-where rank <= :n
+-- The n best scores of each user. Input: eligible, the new_scores that pass the filters.
+select user_id, item_id, raw_score, support
+from eligible
+qualify
+    row_number() over (partition by user_id order by grade(raw_score) desc, bytewise(item_id)) <= :n

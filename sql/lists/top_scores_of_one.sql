@@ -1,12 +1,5 @@
--- top_scores for a single user, where a limit is quicker than a window.
-with best as (
-    select *
-    from eligible
-    order by grade(raw_score) desc, bytewise(item_id)
-    limit :n
-)
-
-select
-    best.*,
-    row_number() over (order by grade(best.raw_score) desc, bytewise(best.item_id)) as rank
-from best
+-- top_scores for a single user, where a limit is quicker than a window. Input: eligible.
+select user_id, item_id, raw_score, support
+from eligible
+order by grade(raw_score) desc, bytewise(item_id)
+limit :n

@@ -1,23 +1,16 @@
--- The best max_per offers of each user and group of items. An item without a
--- group is in no one's way.
+-- The best max_per offers of each user and group of items. An item without a group is
+-- in no one's way. Inputs: unfiltered (offers), item_groups (item_id, item_group).
 with numbered as (
     select
-        offers.*,
-        item_groups.item_group,
+        unfiltered.*, item_groups.item_group,
         row_number() over (
-            partition by offers.user_id, item_groups.item_group
-            order by offers.source asc, grade(offers.merit) desc, bytewise(offers.item_id)
+            partition by unfiltered.user_id, item_groups.item_group
+            order by unfiltered.tier asc, grade(unfiltered.merit) desc, bytewise(unfiltered.item_id)
         ) as place
-    from offers
-    left join item_groups on offers.item_id = item_groups.item_id
+    from unfiltered
+    left join item_groups on unfiltered.item_id = item_groups.item_id
 )
 
-select
-    user_id,
-    item_id,
-    raw_score,
-    support,
-    source,
-    merit
+select user_id, item_id, raw_score, support, source, tier, merit
 from numbered
 where place <= :max_per or item_group is null

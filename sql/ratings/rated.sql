@@ -1,7 +1,5 @@
--- One row per rating. Interactions, whose rating is null, are left out.
-select
-    user_id,
-    item_id,
-    rating as value
-from ratings
-where rating is not null
+-- One row per rating. A stray one counts as the nearest end of the scale.
+select r.user_id, r.item_id, least(greatest(r.rating, scale.lowest), scale.highest) as rating
+from ratings as r
+cross join rating_scale as scale
+where r.rating is not null

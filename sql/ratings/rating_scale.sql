@@ -1,5 +1,2 @@
--- One row: the declared scale, else the observed range.
-select
-    coalesce(cast(:lowest as double), lowest) as lowest,
-    coalesce(cast(:highest as double), highest) as highest
-from overall
+-- One row: the ends of the rating scale, where none was declared.
+select min(rating) as lowest, max(rating) as highest from usual_ratings

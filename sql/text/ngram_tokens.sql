@@ -1,14 +1,8 @@
 -- One row per token: every run of ngrams characters in a word, or a shorter word
 -- whole. This suits languages that are written without spaces.
-with starts as (
+select id, substring(word, first_place, :ngrams) as term
+from (
     select
-        id,
-        word,
-        unnest(generate_series(1, greatest(length(word) - :ngrams + 1, 1))) as first_place
+        id, word, unnest(generate_series(1, greatest(length(word) - :ngrams + 1, 1))) as first_place
     from words
-)
-
-select
-    id,
-    substring(word, first_place, :ngrams) as term
-from starts
+) as starts

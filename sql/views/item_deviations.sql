@@ -1,7 +1,13 @@
--- One row per ordered item pair: slope_one's deviations under their public names.
-select
-    id as item_id,
-    other_id as other_item_id,
-    deviation,
-    support
-from deviations
+-- One row per ordered item pair: how much higher its shared raters put item_id (Lemire 2005).
+with shared_ratings as (
+    select
+        one.item_id, other.item_id as other_item_id,
+        sum(one.rating - other.rating) as difference, count(*) as support
+    from ratings as one
+    inner join ratings as other on one.user_id = other.user_id and one.item_id <> other.item_id
+    where one.rating is not null and other.rating is not null
+    group by one.item_id, other.item_id
+)
+
+select item_id, other_item_id, difference / support as deviation, support
+from shared_ratings

@@ -1,7 +1,31 @@
--- One row per ordered item pair: item_knn's similarities under their public names.
+-- One row per ordered item pair: the adjusted cosine of their ratings (Sarwar et al. 2001).
+with centered_ratings as (
+    select ratings.user_id, ratings.item_id, ratings.rating - user_means.mean_rating as rating
+    from ratings
+    inner join user_means on ratings.user_id = user_means.user_id
+    where ratings.rating is not null
+),
+
+norms as (
+    select item_id, sqrt(sum(rating * rating)) as norm
+    from centered_ratings
+    group by item_id
+),
+
+shared_ratings as (
+    select
+        one.item_id, other.item_id as other_item_id,
+        sum(one.rating * other.rating) as product, count(*) as support
+    from centered_ratings as one
+    inner join centered_ratings as other
+        on one.user_id = other.user_id and one.item_id <> other.item_id
+    group by one.item_id, other.item_id
+)
+
 select
-    id as item_id,
-    other_id as other_item_id,
-    weight as similarity,
-    support
-from similarities
+    pair.item_id, pair.other_item_id,
+    pair.product / nullif(one_norm.norm * other_norm.norm, 0) as similarity, pair.support
+from shared_ratings as pair
+inner join norms as one_norm on pair.item_id = one_norm.item_id
+inner join norms as other_norm on pair.other_item_id = other_norm.item_id
+where grade(one_norm.norm) > 0 and grade(other_norm.norm) > 0

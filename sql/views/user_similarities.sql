@@ -1,7 +1,31 @@
--- One row per ordered user pair: user_knn's similarities under their public names.
+-- One row per ordered user pair: Pearson's correlation over the items that both
+-- rated. It is absent when one side's variance is only rounding noise.
+with shared_ratings as (
+    select
+        one.user_id, other.user_id as other_user_id, count(*) as support,
+        sum(one.rating * other.rating) as product,
+        sum(one.rating) as total, sum(other.rating) as other_total,
+        sum(one.rating * one.rating) as squares, sum(other.rating * other.rating) as other_squares
+    from ratings as one
+    inner join ratings as other on one.item_id = other.item_id and one.user_id <> other.user_id
+    where one.rating is not null and other.rating is not null
+    group by one.user_id, other.user_id
+),
+
+moments as (
+    select
+        user_id, other_user_id, support, squares, other_squares,
+        support * product - total * other_total as covariance,
+        support * squares - total * total as spread,
+        support * other_squares - other_total * other_total as other_spread
+    from shared_ratings
+    where support >= :min_support
+)
+
 select
-    id as user_id,
-    other_id as other_user_id,
-    weight as similarity,
-    support
-from similarities
+    user_id, other_user_id,
+    covariance / nullif(sqrt(abs(spread * other_spread)), 0) as similarity, support
+from moments
+where
+    spread > 1e-12 * support * (squares + 1)
+    and other_spread > 1e-12 * support * (other_squares + 1)

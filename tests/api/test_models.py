@@ -7,8 +7,7 @@ import pytest
 
 import recsql
 from recsql.engines.duckdb import DuckDB
-from recsql.jobs import codes, cutting
-from recsql.serving import handles
+from recsql.serving import fitting, handles
 from tests.support import SLOPE_ONE, assert_same, random_ratings, table_contents
 
 MANY = random_ratings(1, users=90, items=12)
@@ -126,7 +125,8 @@ def test_a_refit_swaps_the_changed_users_share(store, monkeypatch, name, setting
     store.sql("update ratings set rating = 6 - rating where user_id = 3")
     store.sql("delete from ratings where user_id = 4")
     with monkeypatch.context() as patch:
-        patch.delattr(codes.CodedJob, "_number")  # which only a rebuild calls
+        patch.setattr(fitting, "_REFIT_COST", 1)
+        patch.delattr(fitting, "_rebuild")
         model.fit()
         unchanged = table_contents(store)
         model.fit()
@@ -154,24 +154,10 @@ def test_kept_lists_are_used_only_while_they_are_right(db):
         assert_same(model.rank_all(3).query("user_id == 3").drop(columns="user_id"), in_sql(3))
 
 
-@pytest.mark.parametrize("rows_per_pair", [0, 10**9], ids=["dense", "sparse"])
-def test_many_small_blocks_give_the_same_answers(db, monkeypatch, rows_per_pair):
-    db.load(MANY)
-    models = [db.model(name) for name in ("rp3beta", "residual_knn", "user_knn")]
-    whole = [(model.rank_all(3), model.predict_many()) for model in models]
-    monkeypatch.setattr(cutting.Cutter, "_cells", 2**10)
-    monkeypatch.setattr(cutting, "_MAX_SPAN", 2)
-    monkeypatch.setattr(cutting, "_MAX_JOIN_KEYS", 1)
-    monkeypatch.setattr(cutting, "_DENSE", rows_per_pair)
-    for model, (lists, scores) in zip(models, whole, strict=True):
-        assert_same(model.rank_all(3), lists)
-        assert_same(model.predict_many(), scores)
-
-
 def test_a_pair_table_that_cannot_fit_is_refused(db, monkeypatch):
     db.load(MANY)
     monkeypatch.setattr(DuckDB, "free_disk", lambda self: 10)
-    monkeypatch.setattr(DuckDB, "memory", lambda self: 10)
+    monkeypatch.setattr(DuckDB, "memory", lambda self: 10**5)
     with pytest.raises(recsql.RecsqlError, match=r"every item pair.*residual_knn"):
         db.model("slope_one").fit()
     assert db.model("residual_knn").fit().fitted

@@ -103,7 +103,7 @@ def test_lists(model, expected):
 
 
 def test_unknown_user_gets_popular_items(model):
-    counts = RATINGS["item_id"].value_counts()
+    counts = (RATINGS["rating"] > 2).groupby(RATINGS["item_id"]).sum()
     popular = sorted(counts.index, key=lambda item: (-counts[item], item.encode()))
     assert model.rank("nobody", 4)["item_id"].tolist() == popular[:4]
 

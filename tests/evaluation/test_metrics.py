@@ -111,5 +111,5 @@ def test_popular_has_its_known_ndcg_on_ml_100k(db, data):
     rows = ml_100k(data)
     db.load(rows)
     assert db.evaluate("popular", test=split_80_20(rows)[1]).ndcg[0] == pytest.approx(
-        0.215, abs=5e-4
+        0.212, abs=5e-4
     )

@@ -6,7 +6,7 @@ from recsql import RecsqlError
 from recsql.evaluation.comparison import unfitted
 from recsql.evaluation.protocol import Protocol
 from recsql.evaluation.splits import Splitter
-from recsql.jobs.blocks import open_job
+from recsql.jobs.runner import Runner
 from tests.support import assert_same, with_text_ids
 
 
@@ -14,10 +14,13 @@ def folds(db, **options):
     """Each fold's training ratings, training events and test rows."""
     installation = db.installation
     engine, catalog = installation.engine, installation.state().catalog
-    with open_job(engine, installation.progress) as job:
+    with Runner(engine, installation.progress).job() as job:
         splitter = Splitter(job, catalog, unfitted(db, "popular"), Protocol.checked(**options))
         return [
-            [engine.frame(fold.truth.render(name)) for name in ("ratings", "events", "test_rows")]
+            [
+                job.engine.frame(fold.truth.render(name))
+                for name in ("ratings", "events", "test_rows")
+            ]
             for fold in splitter.folds()
         ]
 
@@ -106,13 +109,25 @@ def test_a_test_file_may_have_unknown_ids_and_its_own_columns(rated, rows, tmp_p
     how = {"test": path, "test_options": {"user": "a", "item": "b", "rating": "c"}}
     ((train, _, test),) = folds(rated, **how)
     assert (pairs(rows) - pairs(train), len(test)) == ({(user, item)}, 3)
-    assert len(folds(rated, repeats=True, **how)[0][0]) == len(rows)
+    assert pairs(folds(rated, repeats=True, **how)[0][0]) == pairs(train)
+
+
+@pytest.mark.parametrize("baskets", [{}, {"basket": "order_id"}], ids=["times", "baskets"])
+def test_stored_test_rows_do_not_train_when_repeats_count(db, orders, baskets):
+    last = orders.order_id == orders.order_id.max()
+    how = {"test": orders[last], "test_options": baskets, "repeats": True}
+    scores = []
+    for stored in (orders[~last], orders):
+        db.load(stored, implicit=True, replace=True, **baskets)
+        scores.append(db.evaluate(["buy_again", "rp3beta"], **how).ndcg.tolist())
+    assert scores[0] == pytest.approx(scores[1])
 
 
 def test_held_out_ratings_do_not_stretch_the_scale(db):
     rows = [(1, 1, 2), (1, 2, 5), (2, 1, 3), (2, 2, 2), (2, 3, 5), (3, 1, 4), (3, 3, 3), (1, 3, 90)]
     frame = pd.DataFrame(rows, columns=["user_id", "item_id", "rating"])
-    db.load(frame)
+    db.load(frame.head(7))
+    db.sql("insert into ratings (user_id, item_id, rating) values (1, 3, 90)")
     plain = db.model("slope_one", name="plain", variant="plain").fit()
     assert db.evaluate(plain, test=frame.tail(1)).mae[0] == 85  # 5.25, clipped to 5
 

@@ -65,7 +65,7 @@ def test_predictions_and_lists(case, name, settings):
     for user in users:
         own = lists[lists["user_id"] == user]
         assert list(zip(own["item_id"], own["source"], strict=True)) == oracle.rank(
-            expected, user, 5
+            name, expected, user, 5
         )
     for user in users[::5]:
         assert_same(model.rank(user, 5), lists[lists["user_id"] == user].drop(columns="user_id"))

@@ -30,7 +30,7 @@ def test_translated_scripts_parse(dialect):
     assert sum(isinstance(s, sqlglot.exp.Insert) for s in statements) == 1
     assert not any(isinstance(s, sqlglot.exp.Command) for s in statements)
     unknown = {call.name.lower() for s in statements for call in s.find_all(sqlglot.exp.Anonymous)}
-    assert unknown <= {"error", "raise_error"}
+    assert unknown <= {"conv", "error", "raise_error"}
 
 
 def test_snowflake_reads_plain_names_as_it_stores_them():

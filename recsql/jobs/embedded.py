@@ -1,0 +1,60 @@
+"""Jobs that run in a DuckDB embedded in this process, on rows copied from a server."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from recsql.engines.base import Engine
+from recsql.jobs.blocks import BlockJob
+from recsql.plans.plan import Plan, Source
+from recsql.progress import Progress
+
+_NEEDED = {"items": "item_id, title"}
+
+
+class EmbeddedJob(BlockJob):
+    def __init__(self, home: Engine, engine: Engine, progress: Progress) -> None:
+        super().__init__(engine, progress)
+        self.home = home
+
+    def source(self, sql: str) -> Source:
+        return Source(sql, local=True)
+
+    @contextmanager
+    def reading(self, plan: Plan, *targets: str, first: str | None = None) -> Iterator[Plan]:
+        """Only stored rows are copied, so that the server does no more than scan them."""
+        with self.home.snapshot():
+            plan = self.copied(plan, first) if first else plan
+            for name in plan.closure(*targets):
+                if isinstance(node := plan.node(name), Source) and not node.local:
+                    plan = self.copied(plan, name)
+        yield self.steady(replace(plan, dialect=self.engine.dialect), *targets)
+
+    def joined(self, plan: Plan, name: str) -> Plan:
+        """For a small answer: the server computes every step that reads no local table."""
+
+        def visit(plan: Plan, name: str) -> Plan:
+            if not reads_local(plan, name):
+                return self.copied(plan, name)
+            for read in plan.reads(name):
+                plan = visit(plan, read)
+            return plan
+
+        return replace(visit(plan, name), dialect=self.engine.dialect)
+
+    def copied(self, plan: Plan, name: str) -> Plan:
+        if plan.dialect is not self.home.dialect and reads_local(plan, name):
+            return super().copied(plan, name)
+        query = plan.render(name, _NEEDED.get(name, "*"))
+        if query not in self.tables:
+            self.tables[query] = self._typed(plan, self.home.arrow(query))
+        return plan.instead({name: self.tables[query]})
+
+    def exported(self, query: str) -> str:
+        uuids = {c: t for c, t in self.engine.columns(f"({query})").items() if t == "uuid"}
+        return self.home.typed(self.home.stage(self.engine.arrow(query)), uuids)
+
+
+def reads_local(plan: Plan, name: str) -> bool:
+    nodes = map(plan.node, plan.closure(name))
+    return any(isinstance(node, Source) and node.local for node in nodes)

@@ -1,0 +1,51 @@
+"""Choose where a plan runs: in the database, or in an embedded engine beside it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+from recsql.engines.base import Engine, Rows
+from recsql.jobs.blocks import BlockJob
+from recsql.jobs.embedded import EmbeddedJob, reads_local
+from recsql.jobs.job import Job
+from recsql.plans.plan import Plan
+from recsql.progress import Progress
+
+
+@dataclass(frozen=True)
+class Runner:
+    """`local` is the embedded engine that holds a private fit, where `engine` is a server."""
+
+    engine: Engine
+    progress: Progress
+    local: Engine | None = None
+
+    @contextmanager
+    def job(self, *, in_place: bool = False) -> Iterator[Job]:
+        """`in_place` keeps the work where the fit is."""
+        with ExitStack() as stack:
+            local = self.local
+            if not local and not in_place and (local := self.engine.local()):
+                stack.enter_context(closing(local))
+            if local:
+                job: Job = EmbeddedJob(self.engine, local, self.progress)
+            else:
+                job = (BlockJob if self.engine.works_in_blocks else Job)(self.engine, self.progress)
+            yield stack.enter_context(job)
+
+    def rows(
+        self, plan: Plan, name: str, columns: str = "*", rest: str = "", *, brief: bool = False
+    ) -> Rows:
+        """One query. `rest` follows its `from`, and a `brief` one takes milliseconds."""
+        if not (self.local and reads_local(plan, name)):
+            run = self.engine.run_brief if brief else self.engine.run
+            return run(f"{plan.render(name, columns)} {rest}")
+        with EmbeddedJob(self.engine, self.local, self.progress) as job:
+            with self.engine.snapshot():
+                plan = job.joined(plan, name)
+            return self.local.run(f"{plan.render(name, columns)} {rest}")
+
+    def value(self, plan: Plan, name: str, column: str = "*") -> object:
+        """The first value of the first row, if there is one."""
+        rows = self.rows(plan, name, column, "limit 1").rows
+        return rows[0][0] if rows else None

@@ -1,0 +1,68 @@
+"""Find the steps of a plan that an engine may run its own way."""
+
+from dataclasses import dataclass, replace
+
+from recsql.plans import templates
+from recsql.plans.dialects import Raw
+from recsql.plans.plan import Plan, Step
+from recsql.plans.syntax import PairSum, Top
+
+
+@dataclass(frozen=True)
+class Found:
+    """A sum over pairs. `joining` is the step that joins the relations `left` and `right`, and
+    `wanted` names the only pairs that are kept, if there is such a relation."""
+
+    shape: PairSum
+    joining: str
+    left: str
+    right: str
+    wanted: str | None
+
+
+def _step(plan: Plan, name: str) -> Step | None:
+    node = plan.node(name)
+    return node if isinstance(node, Step) else None
+
+
+def pair_sum(plan: Plan, name: str) -> Found | None:
+    summing = joining = _step(plan, name)
+    if not summing or "group by" not in summing.select().source:
+        return None
+    wanted = None
+    if len(plan.reads(name)) == 1:
+        joining = _step(plan, name := plan.resolve(plan.reads(name)[0]))
+        if joining and joining.file == "only_pairs":
+            wanted, name = map(plan.resolve, plan.reads(name))
+            joining = _step(plan, name)
+    if not joining or len(plan.reads(name)) != 2:
+        return None
+    terms = None if joining is summing else joining.select().source
+    if not (shape := templates.pair_sum(summing.select().source, terms)):
+        return None
+    left, right = (plan.target(name, joining, side.input) for side in (shape.left, shape.right))
+    return Found(shape, name, plan.resolve(left), plan.resolve(right), wanted)
+
+
+def top(plan: Plan, name: str) -> tuple[Top, int] | None:
+    """A top k, and its k if that is known before the query runs."""
+    node = _step(plan, name)
+    if node and (shape := templates.top(node.select().source)):
+        k = {**plan.values, **node.values}[shape.k]
+        return (shape, k) if isinstance(k, int) else None
+    return None
+
+
+def with_heaps(plan: Plan, *targets: str) -> Plan:
+    """Let heaps thin out the input of each top k."""
+    for name in plan.closure(*targets):
+        if (found := top(plan, name)) and found[1] <= plan.dialect.max_heap:
+            (shape, k), node = found, plan.node(name)
+            assert isinstance(node, Step)
+            alias = node.select().inputs[0].alias
+            plan = plan.rewired(name, alias, "contenders")
+            thinned = plan.node(f"{name}_{alias}")
+            assert isinstance(thinned, Step)
+            values = {"groups": Raw(", ".join(shape.groups)), "column": Raw(shape.column)}
+            plan = plan.bind({f"{name}_{alias}": replace(thinned, values=values | {"depth": k})})
+    return plan

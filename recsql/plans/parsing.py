@@ -1,0 +1,156 @@
+"""Parse a file of sql/ into its SELECTs, and translate those for a dialect.
+
+Settings and inputs become marker names, which survive translation. The text is edited at the
+positions that the parser reports, so on DuckDB it keeps its author's layout.
+"""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.tokenizer_core import Token, TokenType
+
+from recsql.plans.syntax import Bytewise, Input, Select, Setting
+
+SETTING = "recsql_setting_"
+_MARKERS = re.compile(
+    rf"recsql_input_(\d+) (?:as|AS) [`\"]?\w+[`\"]?|{SETTING}(\w+)| recsql_bytewise_(\w+)"
+)
+_NOT_PLAIN = (exp.Join, exp.Group, exp.Window, exp.AggFunc, exp.Distinct, exp.Union, exp.Exists)
+
+Function = Callable[[str], tuple[str, str] | None]
+"""Gives the text of a file in sql/functions/ and the dialect that it is written in."""
+
+
+def selects(text: str, written: str, dialect: str, function: Function) -> dict[str, Select]:
+    """Each CTE by its name, and the rest of the statement under ""."""
+    text = _with_marked_settings(text, written)
+    return {
+        name: _select(comment, source, written, dialect, function)
+        for name, comment, source in _split(text, written)
+    }
+
+
+def _edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    for first, last, new in sorted(edits, reverse=True):
+        text = text[:first] + new + text[last + 1 :]
+    return text
+
+
+def _with_marked_settings(text: str, dialect: str) -> str:
+    pairs = pairwise(sqlglot.tokenize(text, dialect))
+    return _edited(
+        text,
+        [
+            (colon.start, colon.end, SETTING)
+            for colon, word in pairs
+            if colon.token_type is TokenType.COLON and word.start == colon.end + 1
+        ],
+    )
+
+
+def _bracketed(tokens: list[Token], opening: int) -> list[int]:
+    """The places of a parenthesis, of the commas directly in it, and of its end."""
+    places, depth = [opening], 0
+    for place, token in enumerate(tokens[opening:], opening):
+        depth += {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}.get(token.token_type, 0)
+        if depth == 0:
+            return [*places, place]
+        if depth == 1 and token.token_type is TokenType.COMMA:
+            places.append(place)
+    raise ValueError("A parenthesis is not closed.")
+
+
+def _comment(gap: str) -> str:
+    """The comment in the text between two tokens."""
+    return "\n".join(line.partition("--")[2].strip() for line in gap.splitlines() if "--" in line)
+
+
+def _split(text: str, dialect: str) -> list[tuple[str, str, str]]:
+    """Names, comments and SQL. The file's header goes to the final SELECT, which it describes."""
+    tokens, tree = sqlglot.tokenize(text, dialect), sqlglot.parse_one(text, dialect)
+    starts = [token.start for token in tokens]
+    found, end = [], -1
+    for cte in tree.ctes if isinstance(tree, exp.Query) else ():
+        name = starts.index(cte.args["alias"].this.meta["start"])
+        opening = next(p for p in range(name, len(tokens)) if tokens[p].text == "(")
+        end = _bracketed(tokens, opening)[-1]
+        inside = text[tokens[opening].end + 1 : starts[end]]
+        lead = starts[opening + 1] - starts[opening] - 1
+        indent = " " * (tokens[opening + 1].col - len(tokens[opening + 1].text))
+        source = textwrap.dedent(indent + inside[lead:]).strip()
+        found.append((cte.alias, _comment(inside[:lead]), source))
+    return [*found, ("", _comment(text[: starts[0]]), text[starts[end + 1] :].strip())]
+
+
+def _select(comment: str, source: str, written: str, dialect: str, function: Function) -> Select:
+    tree = sqlglot.parse_one(source, written)
+    own = {cte.alias for cte in tree.find_all(exp.CTE)}
+    tables = [
+        table
+        for table in tree.find_all(exp.Table)
+        if isinstance(table.this, exp.Identifier) and not table.db and not table.this.quoted
+        if table.name not in own and not table.name.startswith(SETTING)
+    ]
+    tables.sort(key=lambda table: table.this.meta["start"])
+    inputs = tuple(Input(table.name, table.alias_or_name) for table in tables)
+    marked = _edited(
+        source,
+        [
+            (
+                table.this.meta["start"],
+                (table.args["alias"] if table.alias else table).this.meta["end"],
+                f"recsql_input_{number} as {table.alias_or_name}",
+            )
+            for number, table in enumerate(tables)
+        ],
+    )
+    first, *rest = _MARKERS.split(_pasted(_translated(marked, written, dialect), dialect, function))
+    pieces: list[str | Input | Setting | Bytewise] = [first]
+    for number, setting, column, after in zip(*[iter(rest)] * 4, strict=True):
+        marker = inputs[int(number)] if number else Setting(setting) if setting else None
+        pieces += [marker or Bytewise(column), after]
+    return Select(comment, source, inputs, tuple(pieces), not tree.find(*_NOT_PLAIN))
+
+
+def _translated(text: str, written: str, dialect: str) -> str:
+    if written == dialect:
+        return text
+    (translated,) = sqlglot.transpile(
+        text,
+        read=written,
+        write=dialect,
+        pretty=True,
+        normalize_functions="lower",
+        unsupported_level=sqlglot.ErrorLevel.RAISE,
+    )
+    return translated
+
+
+def _pasted(text: str, dialect: str, function: Function) -> str:
+    """With the expressions of sql/functions/ in place of their calls."""
+    tokens = sqlglot.tokenize(text, dialect)
+    for place, (name, opening) in enumerate(pairwise(tokens)):
+        called = name.text if opening.token_type is TokenType.L_PAREN else ""
+        if not (body := function(called)) and called != "bytewise":
+            continue
+        marks = [tokens[at] for at in _bracketed(tokens, place + 1)]
+        arguments = [text[a.end + 1 : b.start].strip() for a, b in pairwise(marks)]
+        if body:
+            filled = _filled(*body, dialect, arguments)
+        else:
+            filled = f"{arguments[0]} recsql_bytewise_{arguments[0].rpartition('.')[2]}"
+        return _pasted(_edited(text, [(name.start, marks[-1].end, filled)]), dialect, function)
+    return text
+
+
+def _filled(body: str, written: str, dialect: str, arguments: list[str]) -> str:
+    """Arguments fill a function's settings in order of appearance, or all go into `:columns`."""
+    *_, (_, _, source) = _split(_with_marked_settings(body, written), written)
+    names = dict.fromkeys(re.findall(rf"{SETTING}\w+", source))
+    given = dict(zip(names, arguments, strict=False)) | {f"{SETTING}columns": ", ".join(arguments)}
+    expression = " ".join(_translated(source, written, dialect).split()[1:])
+    return re.sub(rf"{SETTING}\w+", lambda name: given.get(name[0], name[0]), expression)

@@ -1,0 +1,144 @@
+"""Recognise the two steps that an engine may run its own way: a sum over pairs, and a top k."""
+
+import sqlglot
+from sqlglot import exp
+
+from recsql.plans.parsing import SETTING
+from recsql.plans.syntax import Input, PairSum, Products, Side, Top
+
+Factors = list[tuple[str, str]]
+
+
+class _OtherShapeError(Exception):
+    """The SELECT is not of the shape that was looked for."""
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise _OtherShapeError
+
+
+def _parsed(source: str, *allowed: str) -> exp.Select:
+    """A SELECT with no clauses but the allowed ones, and no subquery."""
+    tree = sqlglot.parse_one(source, "duckdb")
+    used = {name for name, value in tree.args.items() if value}
+    _require(used <= {"expressions", "from_", *allowed} and len([*tree.find_all(exp.Select)]) == 1)
+    assert isinstance(tree, exp.Select)
+    return tree
+
+
+def _tables(expression: exp.Expr) -> set[str]:
+    columns = expression.find_all(exp.Column)
+    return {column.table for column in columns if not column.name.startswith(SETTING)}
+
+
+def _sql(expression: exp.Expr) -> str:
+    return expression.sql("duckdb", normalize_functions="lower", comments=False)
+
+
+def top(source: str) -> Top | None:
+    try:
+        tree = _parsed(source, "qualify", "where")
+        _require(tree.args.get("qualify"))
+        test = tree.args["qualify"].this
+        _require(isinstance(test, exp.LTE) and test.expression.name.startswith(SETTING))
+        first = test.this.args["order"].expressions[0]
+        _require(first.args.get("desc") and first.this.name == "grade")
+        (column,) = first.this.expressions
+        _require(isinstance(column, exp.Column))
+        where = tree.args.get("where")
+        _require(not where or _sql(where.this) == f"grade({column.name}) > 0")
+    except _OtherShapeError:
+        return None
+    groups = tuple(group.name for group in test.this.args["partition_by"])
+    return Top(groups, column.name, test.expression.name.removeprefix(SETTING))
+
+
+def pair_sum(source: str, terms: str | None) -> PairSum | None:
+    """`terms` is the SELECT that makes the join, where `source` only groups its rows."""
+    try:
+        return _pair_sum(_parsed(source, "group", "joins", "where"), terms)
+    except _OtherShapeError:
+        return None
+
+
+def _pair_sum(tree: exp.Select, terms: str | None) -> PairSum:
+    _require(tree.args.get("group"))
+    tree.set("expressions", [exp.alias_(e.unalias(), e.alias_or_name) for e in tree.expressions])
+    joined = tree
+    if terms:
+        _require(not tree.args.get("joins") and not tree.args.get("where"))
+        joined = _parsed(terms, "joins", "where")
+        made = {each.alias_or_name: each.unalias() for each in joined.expressions}
+        _require(not joined.find(exp.Window, exp.Star, exp.AggFunc))
+        for column in [*tree.find_all(exp.Column)]:
+            if not column.name.startswith(SETTING):
+                column.replace(made[column.name].copy())
+    keys, joins = tree.args["group"].expressions, joined.args.get("joins") or []
+    _require(len(keys) == 2 and all(isinstance(key, exp.Column) for key in keys))
+    _require(len(joins) == 1 and joins[0].kind == "INNER" and joins[0].args.get("on"))
+    tables = {table.alias_or_name: table.name for table in joined.find_all(exp.Table)}
+    aliases = [key.table for key in keys]
+    _require(set(aliases) == tables.keys())
+
+    clauses = [joins[0].args["on"], *([where.this] if (where := joined.args.get("where")) else [])]
+    tests = [t for c in clauses for t in (c.flatten() if isinstance(c, exp.And) else [c])]
+    across = [test for test in tests if len(_tables(test)) > 1]
+    distinct = [t for t in across if isinstance(t, exp.NEQ) and {t.this, t.expression} == {*keys}]
+    shared = [test for test in across if test not in distinct]
+    _require(len(shared) == 1 and isinstance(shared[0], exp.EQ))
+    axes = {min(_tables(axis)): axis for axis in (shared[0].this, shared[0].expression)}
+
+    factors: list[dict[str, int]] = [{"1": 0}, {"1": 0}]
+    sums: dict[Products, int] = {}
+    for aggregate in [*tree.find_all(exp.AggFunc)]:
+        counts = isinstance(aggregate, exp.Count) and isinstance(aggregate.this, exp.Star)
+        _require(counts or isinstance(aggregate, exp.Sum))
+        products = tuple(
+            (
+                factors[0].setdefault(left, len(factors[0])),
+                factors[1].setdefault(right, len(factors[1])),
+            )
+            for left, right in ([("1", "1")] if counts else _factors(aggregate.this, *aliases))
+        )
+        column = exp.column(f"s{sums.setdefault(products, len(sums))}")
+        aggregate.replace(exp.cast(column, "bigint") if counts else column)
+
+    sides = []
+    for key, own, name in zip(keys, factors, ("id", "other_id"), strict=True):
+        outputs = [each for each in tree.expressions if each.this == key]
+        _require(len(outputs) == 1)
+        columns = [f"{_sql(key)} as id", f"{_sql(axes[key.table])} as axis"]
+        columns += [f"cast({factor} as double) as f{n}" for factor, n in own.items() if n]
+        kept = [f"({_sql(test)})" for test in tests if _tables(test) <= {key.table}]
+        kept += [f"{_sql(column)} is not null" for column in (key, axes[key.table])]
+        query = f"select {', '.join(columns)} from side as {key.table} where {' and '.join(kept)}"
+        sides.append(Side(Input(tables[key.table], key.table), key.name, outputs[0].alias, query))
+        outputs[0].this.replace(exp.column(name))
+    _require(all(_tables(each) <= {""} for each in tree.expressions))
+    plain = {
+        each.alias: int(each.this.name[1:])
+        for each in tree.expressions
+        if isinstance(each.this, exp.Column) and each.this.name[1:].isdigit()
+    }
+    finish = f"select {', '.join(map(_sql, tree.expressions))} from sums"
+    return PairSum(sides[0], sides[1], bool(distinct), tuple(sums), plain, finish)
+
+
+def _factors(expression: exp.Expr, left: str, right: str) -> Factors:
+    """The expression as a sum of products, each of something on the left and on the right."""
+
+    def times(one: str, other: str) -> str:
+        return other if one == "1" else one if other == "1" else f"({one}) * ({other})"
+
+    expression = expression.unnest()
+    if _tables(expression) <= {left}:
+        return [(_sql(expression), "1")]
+    if _tables(expression) == {right}:
+        return [("1", _sql(expression))]
+    _require(isinstance(expression, exp.Add | exp.Sub | exp.Mul))
+    first, second = (_factors(e, left, right) for e in (expression.this, expression.expression))
+    if isinstance(expression, exp.Mul):
+        return [(times(a, c), times(b, d)) for a, b in first for c, d in second]
+    sign = "-1" if isinstance(expression, exp.Sub) else "1"
+    return first + [(times(sign, a), b) for a, b in second]

@@ -1,0 +1,8 @@
+-- One row: the number of pair rows that a full fit joins.
+with sizes as (
+    select count(*) as n_rows from occasions
+    where user_id is not null
+    group by user_id
+)
+
+select cast(coalesce(sum(n_rows * n_rows), 0) as double) as n_pairs from sizes

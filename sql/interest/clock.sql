@@ -1,0 +1,8 @@
+-- One row: the newest time, in seconds. One that is still to come counts only if all are.
+select
+    coalesce(
+        max(case when in_seconds(rated_at) < in_seconds(current_timestamp) + 86400
+            then in_seconds(rated_at) end),
+        max(in_seconds(rated_at))
+    ) as newest
+from occasions

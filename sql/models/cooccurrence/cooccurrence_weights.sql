@@ -1,0 +1,43 @@
+-- The weights for interest/votes.sql: the k items that each item is most often bought with.
+-- Input: baskets (user_id, item_id, strength), from basket_items.sql or interest/presences.sql.
+with sizes as (
+    select item_id, sum(strength) as size from baskets
+    group by item_id
+),
+
+shared_baskets as (
+    select
+        one.item_id, other.item_id as other_item_id,
+        sum(sqrt(one.strength) * sqrt(other.strength)) as shared, count(*) as support
+    from baskets as one
+    inner join baskets as other on one.user_id = other.user_id and one.item_id <> other.item_id
+    group by one.item_id, other.item_id
+),
+
+counts as (
+    select
+        pair.item_id, pair.other_item_id, pair.shared, pair.support,
+        one_size.size, other_size.size as other_size
+    from shared_baskets as pair
+    inner join sizes as one_size on pair.item_id = one_size.item_id
+    inner join sizes as other_size on pair.other_item_id = other_size.item_id
+    where pair.support >= :min_support
+),
+
+measured as (
+    -- The cosine. jaccards.sql and lifts.sql can take its place.
+    select item_id, other_item_id, shared / sqrt(size * other_size) as measure, support from counts
+),
+
+trusted as (
+    -- A pair that rests on few baskets may be chance.
+    select item_id, other_item_id, measure * support / (support + :shrinkage) as weight, support
+    from measured
+)
+
+select item_id, other_item_id, weight, support
+from trusted
+where grade(weight) > 0
+qualify
+    row_number() over (partition by item_id order by grade(weight) desc, bytewise(other_item_id))
+    <= :k

@@ -1,0 +1,15 @@
+-- One row per user and item: Slope One, the weighted mean of what the user's items suggest.
+with terms as (
+    -- Each of the user's items suggests its own rating plus the pair's deviation.
+    select
+        own.user_id, pair.item_id, pair.other_item_id as other_id, pair.support,
+        pair.support as weight, own.rating + pair.deviation as value
+    from own_ratings as own
+    inner join item_deviations as pair on own.item_id = pair.other_item_id
+)
+
+select
+    user_id, item_id, sum(weight * value) / sum(weight) as raw_score,
+    cast(sum(support) as bigint) as support, 1 / sum(weight) as factor
+from terms
+group by user_id, item_id

@@ -1,0 +1,20 @@
+-- slope_one_scores for the items that a user lacks, with its two sums taken in the
+-- other order. Summing per other user first needs no item pairs, so a list without
+-- a fit costs one pass over the ratings.
+with shared_items as (
+    select
+        own.user_id, rated.user_id as other_user_id,
+        cast(count(*) as double) as n_shared, sum(own.rating - rated.rating) as gap
+    from own_ratings as own
+    inner join rated on own.item_id = rated.item_id
+    group by own.user_id, rated.user_id
+)
+
+select
+    shared_items.user_id, rated.item_id,
+    sum(shared_items.n_shared * rated.rating + shared_items.gap)
+    / sum(shared_items.n_shared) as raw_score,
+    cast(sum(shared_items.n_shared) as bigint) as support
+from shared_items
+inner join rated on shared_items.other_user_id = rated.user_id
+group by shared_items.user_id, rated.item_id

@@ -1,0 +1,7 @@
+-- One row per item: the mean and standard deviation of its ratings.
+select
+    rated.item_id, avg(rated.rating) as center,
+    usable_spread(stddev_pop(rated.rating), max(overall.spread)) as spread
+from rated
+cross join overall
+group by rated.item_id

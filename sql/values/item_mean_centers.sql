@@ -1,6 +1,0 @@
--- One row per item: center its ratings on its mean.
-select
-    item_id,
-    mean_rating as center,
-    1 as spread
-from item_means

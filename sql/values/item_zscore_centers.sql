@@ -1,8 +1,0 @@
--- One row per item: the mean and standard deviation of its ratings.
-select
-    rated.item_id,
-    avg(rated.value) as center,
-    usable_spread(stddev_pop(rated.value), max(overall.spread)) as spread
-from rated
-cross join overall
-group by rated.item_id

@@ -1,0 +1,74 @@
+"""The sparse product gives what the SQL that it stands in for does, however the work is cut."""
+
+import itertools
+import uuid
+
+import pandas as pd
+import pytest
+
+import recsql
+from recsql.engines.duckdb import DuckDB
+from recsql.jobs import blocks, products
+from recsql.models import ALGORITHMS
+from tests.support import assert_same, random_ratings
+
+MODELS = [
+    *((name, {}) for name in ALGORITHMS),
+    ("slope_one", {"variant": "bipolar"}),
+    ("item_knn", {"similarity": "msd", "k": 2}),
+    ("user_knn", {"similarity": "adjusted_cosine", "k": 3}),
+    ("residual_knn", {"k": 3, "max_items": 8}),
+    ("rp3beta", {"k": 2, "k_in": 30, "max_items": 8}),
+    ("cooccurrence", {"k": 2, "min_support": 1}),
+    ("text_knn", {"k": 2}),
+]
+# Users 100 to 102 have 30 items that nobody else has, which all tie.
+TIES = pd.DataFrame(
+    itertools.product(range(100, 103), [0, *range(50, 80)], [5.0]),
+    columns=["user_id", "item_id", "rating"],
+)
+RATINGS = pd.concat([random_ratings(4, users=24, items=20, density=0.35), TIES])
+IDS = {
+    "integers": lambda number: number,
+    "large integers": lambda number: (number - 9) * 10**12,
+    "uuids": lambda number: str(uuid.UUID(int=(number * 0x9E3779B97F4A7C15 % 2**64) << 64)),
+}
+
+
+CASES = [("integers", *model) for model in MODELS]
+CASES += [(ids, name, {}) for ids in list(IDS)[1:] for name in ("rp3beta", "slope_one")]
+
+
+@pytest.fixture(scope="module")
+def shop(request):
+    named, kind = IDS[request.param], "uuid" if request.param == "uuids" else "bigint"
+    with recsql.connect(schema="recs") as db:
+        rows = [(named(user), named(item), r) for user, item, r in RATINGS.itertuples(index=False)]
+        titles = [(named(item), f"a{item % 3} b{item % 2}") for item in set(RATINGS["item_id"])]
+        for table, columns, values in (
+            ("reviews", f"user_id {kind}, item_id {kind}, rating double", rows),
+            ("things", f"item_id {kind}, title text", titles),
+        ):
+            db.sql(f"create table main.{table} ({columns})")
+            db.sql(f"insert into main.{table} values {str(values)[1:-1]}")
+        yield db.use("main.reviews", items="main.things")
+
+
+@pytest.mark.parametrize(("shop", "name", "settings"), CASES, indirect=["shop"], ids=str)
+def test_products_equal_sql(shop, monkeypatch, name, settings):
+    db = shop
+    items = db.sql("select cast(item_id as text) as id from items order by 1")["id"]
+
+    def answers():
+        model = db.model(name, **db.model(name, **settings).settings).fit()
+        return model.rank_all(3), model.rank_all(2, exclude=items[::3]), model.predict_many()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DuckDB, "shares_memory", False)
+        patch.setattr(blocks, "_MAX_BLOCK_ROWS", 20_000)
+        in_sql = answers()
+    monkeypatch.setattr(blocks, "_MAX_BLOCK_ROWS", 900)
+    monkeypatch.setattr(products, "_CELLS", 2**7)
+    monkeypatch.setattr(products, "_MIN_STEPS", 1)
+    for found, expected in zip(answers(), in_sql, strict=True):
+        assert_same(found, expected)
