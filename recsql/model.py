@@ -116,7 +116,6 @@ class Model:
         """
         from recsql.serving import batch
 
-        installation = self.handle.installation
         users = None if users is None else listed(users)
         destination = None
         if into is not None or to is not None:

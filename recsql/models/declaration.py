@@ -56,6 +56,8 @@ class Recipe:
     values: Mapping[str, object] = field(default_factory=dict)
     #: Steps that only a fit can compute, in place of the ones that answer without it.
     learned: Nodes = field(default_factory=dict)
+    #: Steps beside a fit that bring in the `newcomers`: items that were described since.
+    since_fit: Nodes = field(default_factory=dict)
     #: Other steps for lists: of a few users without a fit, and with the users' own items.
     for_few: Nodes = field(default_factory=dict)
     for_repeats: Nodes = field(default_factory=dict)

@@ -66,6 +66,10 @@ class Scorer:
 
     @cached_property
     def plan(self) -> Plan:
+        return self._as_fitted.bind(self.recipe.since_fit) if self.tables else self.live
+
+    @cached_property
+    def _as_fitted(self) -> Plan:
         if not self.tables:
             return self.live
         return self.fitting.instead({s: self.tables[s] for s in self.stages if s in self.tables})
@@ -166,9 +170,9 @@ class Scorer:
         stale: bool = True,
     ) -> Plan:
         """Binds `lists` for the users in `request`, and `unfilled_lists` without popular items.
-        Unless `stale` is off, a fit's items are checked to be still in the data."""
+        Unless `stale` is off, items that have come or gone since the fit are allowed for."""
         repeats = self.algorithm.repeats if filters.include_rated is None else filters.include_rated
-        plan = (plan or self.plan).set(n=n, depth=n)
+        plan = (plan or (self.plan if stale else self._as_fitted)).set(n=n, depth=n)
         plan = plan.bind(
             model_offers=step("model_offers" if self.rates else "signed_offers"),
             lists=self.with_score("raw_lists"),

@@ -131,7 +131,9 @@ def _titled(
 
 
 def _if_remaining(runner: Runner, scorer: Scorer, result: Rows) -> Rows | None:
-    """A list with its titles, unless a fit has outlived one of its items."""
+    """A list with its titles, unless one of its items has gone since the fit, or others came."""
+    if "newcomers" in scorer.plan.nodes and runner.value(scorer.plan, "newcomers") is not None:
+        return None
     titles = _titles(runner, scorer, result, "item_id")
     if scorer.tables and (others := {row[1] for row in result.rows} - titles.keys()):
         among = f"where item_id in ({', '.join(map(scorer.data.dialect.literal, others))})"

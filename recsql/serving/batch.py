@@ -165,10 +165,11 @@ def rank_all(
 
 
 def _kept_lists(job: Job, scorer: Scorer, plan: Plan, n: int) -> Source | None:
-    """The lists that the fit made, if no user has changed since and no item has gone."""
+    """The lists that the fit made, if no user has changed since and no item has come or gone."""
     kept = scorer.tables["kept_lists"]
     plan = fitting.against_fit(plan, scorer).bind(kept_lists=kept, lost=_LOST)
-    if job.count(plan, "changed_users") or job.count(plan, "lost"):
+    changes = ["changed_users", "lost", *["newcomers"] * ("newcomers" in plan.nodes)]
+    if any(job.count(plan, name) for name in changes):
         return None
     return job.table(f"select * from {kept.sql} where rank <= {n}")
 

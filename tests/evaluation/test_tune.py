@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import recsql
