@@ -4,12 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
+from recsql.checks import checked
 from recsql.export import packages, scripts
 from recsql.export.options import Options, dialect_named
 
 __all__ = ["dbt", "script"]
 
 
+@checked
 def script(
     table: str, *, dialect: str = "duckdb", into: str = "recommendations", **options: Any
 ) -> str:
@@ -17,6 +19,7 @@ def script(
     return scripts.script(Options.of(table, options), dialect_named(dialect), into)
 
 
+@checked
 def dbt(
     folder: str | os.PathLike[str], table: str, *, dialect: str | None = None, **options: Any
 ) -> Path:

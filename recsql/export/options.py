@@ -1,10 +1,10 @@
 """What an export is asked for, checked as far as it can be without a database."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
-from recsql.checks import check_number, check_options, checked_scale
+from recsql.checks import check_number, checked, checked_scale
 from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS, DEFAULT_RANKER
 from recsql.plans.dialects import DIALECTS, OWN_TYPE, Dialect
@@ -56,11 +56,10 @@ class Options:
 
     @classmethod
     def of(cls, table: str, given: Mapping[str, Any]) -> "Options":
-        check_options(given, (field.name for field in fields(cls)))
-        options = cls(table, **given)
+        options = checked(cls)(table, **given)
         if not options.items and (options.where or options.max_per):
             raise RecsqlError("where and max_per read the items' columns. Name a table: --items.")
-        if not isinstance(table, str) or not table.strip():
+        if not table.strip():
             raise RecsqlError(f"table names the source, such as sales.reviews, not {table!r}.")
         if options.event_weights and "event" not in options.columns():
             raise RecsqlError("event_weights needs the column of event types. Name it: --event.")
@@ -81,8 +80,8 @@ class Options:
             name, settings = (choice, {}) if isinstance(choice, str) else choice
             if name not in ALGORITHMS:
                 raise RecsqlError(f"There is no model {name!r}. Models: {', '.join(ALGORITHMS)}.")
-            if (checked := (name, ALGORITHMS[name].check(settings))) not in found:
-                found.append(checked)
+            if (chosen := (name, ALGORITHMS[name].check(settings))) not in found:
+                found.append(chosen)
         return found
 
     def result_columns(self) -> tuple[str, ...]:

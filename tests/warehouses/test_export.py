@@ -4,8 +4,9 @@ import pytest
 import sqlglot
 from click.testing import CliRunner
 
+from recsql import RecsqlError
 from recsql.cli import cli
-from recsql.export import script
+from recsql.export import dbt, script
 from recsql.models import ALGORITHMS
 
 MODELS = [
@@ -80,3 +81,15 @@ def test_mistakes(arguments, message):
     result = export(*arguments)
     assert (result.exit_code, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"model": None}, {"schema": 1}, {"user": 1252}, {"implicit": "false"}, {"colour": "red"}],
+    ids=str,
+)
+def test_a_wrong_argument_is_named(options, tmp_path):
+    with pytest.raises(RecsqlError, match=next(iter(options))):
+        script("reviews", **options)
+    with pytest.raises(RecsqlError, match=next(iter(options))):
+        dbt(tmp_path, "reviews", **options)

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 
@@ -14,6 +15,7 @@ import recsql
 from recsql import RecsqlError
 from recsql.engines import others
 from recsql.state import list_tables
+from recsql.state.remote_tables import RemoteDestination
 from tests.support import assert_same, random_ratings, run_cli
 from tests.warehouses.places import PASSWORD, assert_lists, shop
 
@@ -127,6 +129,20 @@ def test_our_table_widens_and_keeps_ids_apart(other, db, popular):
     sizes = other.read("picks").groupby("user_id").size().to_dict()
     old = before.astype({"user_id": str}).groupby("user_id").size().to_dict()
     assert sizes == old | {"ab": 1, "AB": 2, "áb": 2, "003": 1}
+
+
+def test_lists_of_items_and_added_reasons(other, db, popular):
+    def write(into, key, **columns):
+        destination = RemoteDestination(db.installation, into, other.url, key=key)
+        types = {c: "bigint" if isinstance(v, int) else "varchar" for c, v in columns.items()}
+        destination.write(pa.Table.from_pylist([columns]), types, "popular")
+        return other.read(into)[list(columns)].to_dict("records") == [columns]
+
+    assert write("related", "item_id", item_id=1, rank=1, other_item_id=2)
+    popular.rank_all(into="picks", to=other.url)
+    assert write("picks", "user_id", user_id=1, rank=1, item_id=2, because_item_id=3, because="x")
+    with pytest.raises(RecsqlError, match="does not hold similar items"):
+        write("picks", "item_id", item_id=1, rank=1, other_item_id=2)
 
 
 def test_the_owners_table_is_filled_but_never_altered(other, db, popular):
