@@ -72,7 +72,7 @@ _format_options = common.together(
     help="Whether counts without a time are further ones, or running totals.",
 )
 @common.flag("--wide", "The file is a matrix of users by items.")
-@click.option("--missing", help="With --wide: the marker of an empty cell, or none.")
+@click.option("--missing", help='The value that means "no rating", or none.')
 @_format_options
 @click.option("--items", help="A file of titles and other attributes; with --table, also a table.")
 @click.option("--title", help="The title column of --items.")

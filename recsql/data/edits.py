@@ -1,5 +1,6 @@
 """Single changes to the stored ratings: rate, unrate and forget."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,13 +11,14 @@ from recsql.checks import check_number, checked_time
 from recsql.data import id_types, store
 from recsql.errors import RecsqlError
 from recsql.plans.dialects import Raw
-from recsql.plans.plan import Source, step
+from recsql.plans.plan import Plan, Source, step
 from recsql.serving import fitting
 from recsql.state import event_types, list_tables
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation, State
 
 T = TypeVar("T")
+_BOUNDS = object()
 
 
 @dataclass(frozen=True)
@@ -40,22 +42,37 @@ def _where(installation: Installation, catalog: Catalog, given: dict[str, object
     return " and ".join(f"{c} = {_literal(installation, catalog, c, v)}" for c, v in given.items())
 
 
-def _edit(installation: Installation, work: Callable[[Catalog], T]) -> T:
+def _edit(installation: Installation, work: Callable[[State], T]) -> T:
     """One transaction that changes rows and leaves the catalog alone."""
     installation.require_writable()
 
     def on_store(state: State) -> T:
         store.require(installation, state.catalog)
-        return work(state.catalog)
+        return work(state)
 
     return installation.attempt(on_store, within=installation.engine.transaction)
+
+
+def _as_if_deleted(plan: Plan) -> Plan:
+    """For a pair that had no count: any counted lines are left from a row that SQL deleted."""
+    return plan.bind(
+        ratings=Source(f"(select * from {plan.reference('ratings')} as t limit 0)"),
+        event_log=Source(f"(select * from {plan.reference('event_log')} as t where quantity > 0)"),
+    )
+
+
+def _check_range(installation: Installation, state: State, rating: float | None) -> None:
+    """The bounds are remembered, so that an ordinary rating costs no query."""
+    lower, upper = state.cache.get(_BOUNDS, (math.inf, -math.inf))
+    if rating is None or lower <= rating <= upper:
+        return
+    if bounds := store.check_range(installation.engine, state.catalog, rating, rating):
+        state.cache[_BOUNDS] = bounds
 
 
 def _write(installation: Installation, catalog: Catalog, event: _Event) -> bool:
     """Returns whether this is the first pair whose events say more than its row."""
     engine, rated = installation.engine, event.rating is not None
-    if event.rating is not None:
-        store.check_range(engine, catalog, event.rating, event.rating)
     cells: dict[str, tuple[str, Any]] = {
         column: (ids.SQL_TYPES[kind], ids.convert(event.ids[column], kind))
         for column, kind in catalog.ids.items()
@@ -74,14 +91,14 @@ def _write(installation: Installation, catalog: Catalog, event: _Event) -> bool:
     plan = plan.bind(incoming=row, new_lines=row)
     # Without a time of its own, a rating replaces even one that is dated in the future.
     plan = plan.set(duplicates="latest" if event.time else "mean")
-    if catalog.has_events or not rated:
-        store.run(engine, plan, "prune_log")
-    count = engine.value(f"{plan.body(step('merge_pairs'))} returning quantity")
+    ((rating, count),) = engine.run(
+        f"{plan.body(step('merge_pairs'))} returning rating, coalesce(quantity, 0)"
+    ).rows
+    if count == (0 if rated else 1) and (catalog.has_events or not rated):
+        store.run(engine, _as_if_deleted(plan), "prune_log")
     if event.type or not rated:
         store.run(engine, plan, "log_lines")
-    if catalog.has_events or not (count or event.type):
-        return False
-    return store.has_rows(engine, plan, "eventful_pairs")
+    return not catalog.has_events and bool(event.type or count > (1 if rating is None else 0))
 
 
 def rate(
@@ -109,7 +126,9 @@ def rate(
     def weights(catalog: Catalog) -> dict[str, float]:
         return event_types.weigh([new.type] if new.type else [], catalog.event_weights)
 
-    def write(catalog: Catalog) -> None:
+    def write(state: State) -> None:
+        catalog = state.catalog
+        _check_range(installation, state, new.rating)
         is_new_type = weights(catalog).keys() - catalog.event_weights.keys()
         if is_new_type or text_columns(catalog) or _write(installation, catalog, new):
             raise _CatalogMustChangeError
@@ -135,8 +154,8 @@ def unrate(installation: Installation, user: object, item: object) -> bool:
     """A rating goes first, and leaves the pair's interactions. Without one, those go."""
     engine = installation.engine
 
-    def remove(catalog: Catalog) -> bool:
-        where = _where(installation, catalog, {"user_id": user, "item_id": item})
+    def remove(state: State) -> bool:
+        where = _where(installation, state.catalog, {"user_id": user, "item_id": item})
         if engine.run(
             f"update {engine.name(['ratings'])} set rating = null "
             f"where {where} and rating is not null and quantity > 0 returning 1"

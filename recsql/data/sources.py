@@ -20,6 +20,7 @@ from recsql.state.catalog import Catalog, ForeignTable, Origin
 from recsql.state.installation import Installation
 
 _SAMPLE = 1000
+_YEAR_FIRST = re.compile(r"\s*\d{4}[-/]\d\d?[-/]\d")
 _CLOCK = re.compile(r"\d\d?:\d\d(:[\d.]+)?")
 
 
@@ -65,15 +66,19 @@ def _find(
     return found, engine.columns(engine.name(found))
 
 
+def _unreadable_dates(table: ForeignTable, example: object) -> RecsqlError:
+    return RecsqlError(
+        f"{table.columns['time']} holds dates like {example!s:.40}. Use a view that makes them "
+        "dates, or pass --time none."
+    )
+
+
 def _epoch_unit(engine: Engine, table: ForeignTable) -> str:
     """How many of the time column's units make a second, judged from its largest value."""
     column = engine.dialect.quote(table.columns["time"])
     largest = abs(engine.value(f"select max({column}) from {engine.name(table.name)}") or 0)
-    if 19000101 <= largest <= 21001231:
-        raise RecsqlError(
-            f"{table.columns['time']} holds dates like {largest}. Use a view that makes them "
-            "dates, or pass --time none."
-        )
+    if 19000101 <= largest <= 21001231 or 20_000 <= largest <= 80_000:
+        raise _unreadable_dates(table, largest)
     return str(next((unit for unit in (10**9, 10**6, 10**3) if largest > unit * 10**8), 1))
 
 
@@ -105,6 +110,11 @@ def _ratings_table(
         found.casts["time"] = _epoch_unit(engine, found)
     elif "time" in columns and is_zoned(types[columns["time"]]):
         found.casts["time"] = "zoned"
+    elif "time" in columns and not is_time(types[columns["time"]]):
+        # A database would guess whether the day or the month comes first.
+        for text in filter(None, sample[columns["time"]]):
+            if not _YEAR_FIRST.match(text):
+                raise _unreadable_dates(found, text)
     if "clock" in columns:
         is_plain = all(_CLOCK.fullmatch(clock) for clock in filter(None, sample[columns["clock"]]))
         if "time" in found.casts or not is_plain:

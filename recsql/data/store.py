@@ -81,8 +81,11 @@ def reshaping(installation: Installation, catalog: Catalog) -> Iterator[None]:
         definitions.define(installation, catalog)
 
 
-def check_range(engine: Engine, catalog: Catalog, lowest: float, highest: float) -> None:
-    """Refuse new ratings outside the declared scale or, without one, far from the stored ones."""
+def check_range(
+    engine: Engine, catalog: Catalog, lowest: float, highest: float
+) -> tuple[float, float] | None:
+    """Refuse new ratings outside the declared scale or, without one, far from the stored ones.
+    Returns bounds within which any rating would pass, if there are some yet."""
     if catalog.scale:
         low, high = catalog.scale
         if outside := [value for value in (lowest, highest) if not low <= value <= high]:
@@ -90,7 +93,7 @@ def check_range(engine: Engine, catalog: Catalog, lowest: float, highest: float)
                 f"A rating of {outside[0]:g} is outside the scale, {low:g} to {high:g}. "
                 "Correct it, or load with a --scale that holds every rating."
             )
-        return
+        return low, high
     everything = plan(engine)
     some = f"(select rating from {engine.name(['ratings'])} limit {_SAMPLE})"
     # What is near a few of the ratings is near all of them, and those few are quick to read.
@@ -98,13 +101,14 @@ def check_range(engine: Engine, catalog: Catalog, lowest: float, highest: float)
         far = []
         for low, high, lower, upper in engine.run(stored.render("established_range")).rows:
             if not (far := [value for value in (lowest, highest) if not lower <= value <= upper]):
-                return
+                return lower, upper
             span = f"{low:g} to {high:g}"
     if far:
         raise RecsqlError(
             f"A rating of {far[0]:g} is far outside the stored ones, {span}. Correct it or, if it "
             "is meant, declare the range: load(scale=(low, high)), or `recsql load --scale`."
         )
+    return None
 
 
 def refuse_repeats(engine: Engine, plan: Plan) -> None:

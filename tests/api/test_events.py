@@ -157,6 +157,13 @@ def test_use_reports_its_choices(tmp_path):
     assert "2024-05-01 18:30" in run_cli("sql", path, "select rated_at from ratings").stdout
 
 
+@pytest.mark.parametrize("value", ["'03/04/2024'", "45376", "20240304"])
+def test_use_refuses_dates_that_it_would_misread(store, value):
+    store.sql(f"create table t as select 1 as customer, 2 as sku, {value} as order_date")
+    with pytest.raises(recsql.RecsqlError, match=r"order_date holds dates like.*--time none"):
+        store.use("t")
+
+
 def test_rate_takes_a_type_and_a_time(store):
     store.rate(1, 1, event="view", time="2024-05-01T11:00+02:00")
     store.rate(1, 1, event="Purchase", time=at(2))
@@ -223,6 +230,14 @@ def test_an_equal_count_from_another_file_is_not_lost(db, tmp_path):
         lines((1, 1, 1)).to_csv(tmp_path / name, index=False)
         db.load(tmp_path / name, implicit=True, counts="add")
     assert counts(db) == {(1, 1): 3, (2, 1): 1, (3, 1): 1}
+
+
+@pytest.mark.parametrize("rating", [None, 4])
+def test_rate_does_not_bring_back_what_sql_deleted(store, rating):
+    store.load(lines((1, 1, 1, at(1)), (1, 1, 1, at(2))), implicit=True)
+    store.sql("delete from ratings")
+    store.rate(1, 1, rating)
+    assert weights(store) == {(1, 1): None if rating else 1}
 
 
 def test_a_load_brings_back_what_was_forgotten(store):

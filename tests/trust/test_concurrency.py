@@ -71,7 +71,7 @@ def test_an_edit_that_meets_a_widening_of_the_ids(postgres_url, monkeypatch):
         run = engine.run
 
         def overtaken(sql, params=None):
-            if pending and sql.startswith(("insert", "delete")):
+            if pending and sql.startswith(("insert", "update", "delete")):
                 other.rate(*pending.pop(), 3)
             return run(sql, params)
 
