@@ -67,16 +67,15 @@ def widen(installation: Installation, catalog: Catalog, columns: Iterable[str]) 
         return []
     definitions.undefine(installation, catalog)
     _retype_rows(installation, catalog, dict.fromkeys(changed, "text"))
-    for name, fit in list(catalog.fits.items()):
-        tables = [engine.name([table]) for table in fit.tables.values()]
-        if any("id" in engine.columns(table) for table in tables):
-            definitions.drop_fits(installation, catalog, name)
-            continue
-        fit_ids.widen(engine, tables, changed)
+    for fit in catalog.fits.values():
+        # Finished lists broke their ties by number.
+        if kept := fit.tables.pop("kept_lists", None):
+            installation.release(catalog, kept)
+        fit_ids.widen(engine, (engine.name([table]) for table in fit.tables.values()), changed)
+        _carry_fingerprints(
+            installation, catalog, engine.name([fit.tables["fingerprints"]]), changed
+        )
         fit.rebuild = True
-        for table in tables:
-            if "fingerprint" in engine.columns(table):
-                _carry_fingerprints(installation, catalog, table, changed)
     catalog.epoch += 1
     return changed
 

@@ -1,4 +1,4 @@
-"""Install recsql in a schema, repair it and remove it."""
+"""Install recsql in a schema, and remove it."""
 
 import secrets
 

@@ -245,3 +245,20 @@ def test_a_load_brings_back_what_was_forgotten(store):
         store.load(lines((1, 1, 5), (2, 1, 1)), implicit=True)
         assert counts(store) == {(1, 1): 5, (2, 1): 1}
         store.forget(1)
+
+
+def test_only_those_whose_events_change_make_a_fit_stale(store):
+    def changed():
+        return next(m["changed_users"] for m in store.status().models if m["fitted_at"])
+
+    store.load(random_ratings(0))
+    store.load(lines((50, 1, 4), (51, 1, 1)), implicit=True)
+    store.model("rp3beta").fit()
+    store.rate(2, 1, event="view")
+    assert changed() == 1
+    store.load(lines((None, 1, 1, at(1), "a"), (3, 1, 1, at(1), "b")), basket="order", fit=False)
+    store.model("rp3beta").fit()
+    store.rate("ann", "urn")
+    assert changed() == 1
+    store.load(event_weights={"view": 2}, fit=False)
+    assert changed() == 2

@@ -359,3 +359,27 @@ def test_a_bad_file_of_items_stops_the_load(db):
     assert stored(db) == []
     report = db.load(SLOPE_ONE, items=pd.DataFrame({"id": [1], "label": ["A"]}), title="label")
     assert (report.added, report.catalogue.added) == (7, 1)
+
+
+@pytest.mark.parametrize("name", ["rp3beta", "ease", "slope_one", "user_knn"])
+def test_fits_survive_a_text_id(store, name):
+    store.load(random_ratings(0))
+    model = store.model(name).fit()
+
+    def scores(user):
+        found = store.sql(f"select item_id, score from {name}_rank({user}, 99)")
+        return {str(item): score for item, score in found.to_numpy(object)}
+
+    before = scores(3)
+    store.rate("guest-7", 2, 4)
+    store.load_items(pd.DataFrame({"item_id": ["new-1"], "title": ["New"]}))
+    assert model.fitted
+    assert scores(3).keys() == before.keys()
+    if name == "ease":
+        assert scores(3) == pytest.approx(before)
+    (row,) = (m for m in store.status().models if m["model"] == name)
+    assert (row["stale"], row["changed_users"]) == (True, 1)
+    with recsql.connect() as fresh:
+        fresh.load(store.sql("select user_id, item_id, rating from ratings"))
+        fresh.load_items(store.sql("select * from items"))
+        assert_same(model.fit().rank_all(), fresh.model(name).fit().rank_all())
