@@ -32,6 +32,7 @@ def run():
 
     language = types.LanguageOptions.maximum_features()
     language.product_mode = types.ProductMode.PRODUCT_EXTERNAL
+    language.reserved_keywords = ["QUALIFY"]  # as on BigQuery
     options = {"language_options": language.to_proto()}
     kinds = {"i": "int64", "f": "double", "O": "string", "M": "timestamp"}
 

@@ -1,5 +1,7 @@
 """What can be checked of an export without running it."""
 
+import re
+
 import pytest
 import sqlglot
 from click.testing import CliRunner
@@ -32,6 +34,11 @@ def test_translated_scripts_parse(dialect):
     assert not any(isinstance(s, sqlglot.exp.Command) for s in statements)
     unknown = {call.name.lower() for s in statements for call in s.find_all(sqlglot.exp.Anonymous)}
     assert unknown <= {"conv", "error", "raise_error"}
+
+
+def test_a_script_holds_no_dead_branches():
+    text = script("reviews", model=MODELS, items="things", time="at", basket="order")
+    assert re.findall(r"(?i)\b(?:when|where|not|and|or)\s+(?:true|false)\b", text) == []
 
 
 def test_snowflake_reads_plain_names_as_it_stores_them():
