@@ -19,10 +19,11 @@ select
     old_lines.quantity,
     cast(null as double) as rating
 from old_lines
-where not exists (
-    select 1 from outcomes
-    where outcomes.old_seq = old_lines.seq and outcomes.is_replaced
-)
+where
+    not exists (
+        select 1 from outcomes
+        where outcomes.old_seq = old_lines.seq and outcomes.is_replaced
+    )
 union all
 select
     loaded_lines.user_id,

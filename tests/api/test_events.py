@@ -262,3 +262,15 @@ def test_only_those_whose_events_change_make_a_fit_stale(store):
     assert changed() == 1
     store.load(event_weights={"view": 2}, fit=False)
     assert changed() == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "said"),
+    [
+        ("item,rating,mood\nurn,4,2\n", ("--as-user", "me", "--ignore", "mood"), "Left out: mood."),
+        ("egg,ham\negg,oil,fig\n", ("--basket-lines",), "5 lines in 2 baskets"),
+    ],
+)
+def test_layouts_on_the_command_line(tmp_path, text, options, said):
+    (tmp_path / "rows.csv").write_text(text)
+    assert said in run_cli("load", tmp_path / "shop.duckdb", tmp_path / "rows.csv", *options).stdout
