@@ -268,11 +268,11 @@ def test_ids_narrow_only_when_ratings_and_items_allow(store):
     def first_item():
         return store.sql("select min(item_id) as item_id from ratings")["item_id"][0]
 
-    store.load_items(pd.DataFrame({"item_id": ["None"], "title": ["Nothing"], "user_id": [5]}))
+    store.load_items(pd.DataFrame({"item_id": ["None", "Nil"], "title": "Nothing", "user_id": 5}))
     store.rate("ana", "tea")
     store.load(SLOPE_ONE, replace=True)
     assert first_item() == "1"
-    assert store.sql("select user_id from items")["user_id"].tolist() == [5]
+    assert store.sql("select user_id from items")["user_id"].tolist() == [5, 5]
     store.load_items(pd.DataFrame({"item_id": [3], "title": ["Tea"]}), replace=True)
     assert first_item() == 1
     assert store.model("slope_one").rank(1)["title"].tolist() == ["Tea"]
