@@ -7,7 +7,7 @@ import uuid
 from decimal import Decimal
 from typing import Literal
 
-from recsql.checks import checked_text
+from recsql.checks import checked_text, listed
 from recsql.errors import RecsqlError
 
 Kind = Literal["integer", "text", "exact", "uuid"]
@@ -33,6 +33,14 @@ def as_text(value: object) -> str:
         if number.is_finite():
             return str(int(number)) if number == int(number) else str(value)
     raise RecsqlError(f"{value!r} is not an id. An id is a number or text.")
+
+
+def several(values: object) -> tuple[object, ...]:
+    """Some ids, or a single one, as they were given."""
+    given = listed(values)
+    for value in given:
+        as_text(value)
+    return given
 
 
 def convert(value: object, kind: Kind) -> Id | None:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from recsql.checks import listed, public
+from recsql import ids
+from recsql.checks import public
 from recsql.engines.base import Rows
 from recsql.errors import RecsqlError
 from recsql.jobs.runner import Runner
@@ -116,7 +117,7 @@ class Model:
         """
         from recsql.serving import batch
 
-        users = None if users is None else listed(users)
+        users = None if users is None else ids.several(users)
         destination = None
         if into is not None or to is not None:
             only = users
