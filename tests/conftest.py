@@ -84,13 +84,14 @@ def _psql(socket, statement):
 
 
 @pytest.fixture(scope="session")
-def new_postgres_url(postgres_socket, superuser):
-    """Makes an empty database, owned by a role that is no superuser, and gives its URL."""
+def new_postgres_url(postgres_socket, pooler_port, superuser):
+    """Makes an empty database, owned by a role that is no superuser, and gives its URL
+    through the pooler."""
 
     def make(options=""):
         name = f"test_{secrets.token_hex(4)}"
         superuser(f"create database {name} owner analyst {options}")
-        return f"postgresql://analyst@/{name}?host={postgres_socket}"
+        return f"postgresql://analyst@/{name}?host={postgres_socket}&port={pooler_port}"
 
     return make
 
@@ -98,6 +99,12 @@ def new_postgres_url(postgres_socket, superuser):
 @pytest.fixture
 def postgres_url(new_postgres_url):
     return new_postgres_url()
+
+
+@pytest.fixture
+def direct_url(postgres_url):
+    """The same database without the pooler."""
+    return postgres_url.partition("&")[0]
 
 
 @pytest.fixture(scope="session")

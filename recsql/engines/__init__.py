@@ -44,7 +44,7 @@ def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
             borrowed = target.raw_connection()
             return DuckDB(borrowed.driver_connection, borrowed.close, *options)
         target = url.database or None
-    if target is None or target == ":memory:":
+    if target is None or (isinstance(target, str) and target == ":memory:"):
         connection = connect()
     elif isinstance(target, str | os.PathLike):
         if re.search(r"password\s*=", str(target)):

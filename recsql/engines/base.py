@@ -188,7 +188,7 @@ class Engine(ABC):
         return self
 
     def discard(self, tables: Mapping[str, str]) -> None:
-        """Drop the scratch tables of an engine from `private`."""
+        """Drop the scratch tables of a private fit."""
         for table in tables.values():
             self.drop_scratch(table)
 
@@ -267,12 +267,16 @@ class Engine(ABC):
         """Someone else's table, readable even after they have dropped an optional column."""
         return table
 
-    def can_read(self, parts: Sequence[str]) -> bool:
+    def can_read(self, tables: Iterable[Sequence[str]]) -> bool:
         return True
 
     def grant(self, role: str, ours: Collection[str], shared: Iterable[str]) -> None:
         """Let a role call our functions, and read the `shared` tables and views."""
         raise RecsqlError("Roles are granted on PostgreSQL only.")
+
+    def has_granted(self) -> bool:
+        """Whether a role other than the owner may ask for recommendations."""
+        return False
 
     def keeping_rights(
         self, ours: Collection[str], shared: Callable[[], Collection[str]]

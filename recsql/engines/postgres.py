@@ -2,10 +2,9 @@
 
 import os
 import threading
-import weakref
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import psycopg
@@ -15,7 +14,7 @@ from psycopg.types.string import TextLoader
 from recsql.engines import postgres_objects, postgres_rights
 from recsql.engines.base import Engine, Function, Rows, reported, unique
 from recsql.engines.options import Options, in_bytes
-from recsql.errors import DatabaseError, RecsqlError
+from recsql.errors import RecsqlError
 from recsql.plans.dialects import POSTGRES
 
 if TYPE_CHECKING:
@@ -27,10 +26,12 @@ _SETTINGS = {
     "jit": "off",  # compiling these long queries costs more than running them
     "extra_float_digits": "3",  # some hosts round what they send
     "client_encoding": "utf8",
-    "check_function_bodies": "off",  # a model that needs ICU must not stop the others' install
+    "check_function_bodies": "off",  # checking one would lock the owner's table, and need it there
     "datestyle": "iso",
     "idle_in_transaction_session_timeout": "0",  # a fit holds its lock while it works elsewhere
 }
+# Collations that tell what a letter is, best first. sql/ names the first, which needs ICU.
+_LETTERS = ('"und-x-icu"', '"pg_c_utf8"', '"C.utf8"', '"default"')
 _OLDEST = 14
 _WORK_MEM = 64 << 20
 _INDEXED = (
@@ -47,9 +48,6 @@ class Postgres(Engine):
     def __init__(self, pool: sqlalchemy.Engine, owned: bool, how: Options) -> None:
         self._pool, self._owned, self._how, self.read_only = pool, owned, how, how.read_only
         self._local, self._process = threading.local(), os.getpid()
-        self._pinned: Any = None
-        self._turn: AbstractContextManager[Any] = nullcontext()
-        self._children: weakref.WeakSet[Postgres] = weakref.WeakSet()
         self._closed = False
         self._memory = None if how.memory_limit is None else in_bytes(how.memory_limit)
         work = self._memory or _WORK_MEM
@@ -57,11 +55,14 @@ class Postgres(Engine):
         settings = _SETTINGS | {"work_mem": f"{work >> 10}kB"}
         self._settings = "".join(f"; set local {name} = '{to}'" for name, to in settings.items())
         self.named_schema = bool(how.schema)
+        self._letters = _LETTERS[0]
         current, version = self.run(
             "select current_schema(), current_setting('server_version_num')::int / 10000"
         ).rows[0]
         if version < _OLDEST:
             raise RecsqlError(f"recsql needs PostgreSQL {_OLDEST} or newer, and this is {version}.")
+        found = self.run("select " + ", ".join(f"to_regcollation('{c}')" for c in _LETTERS)).rows[0]
+        self._letters = next(c for c, there in zip(_LETTERS, found, strict=True) if there)
         self.schema = how.schema or current or "public"
         if len(self.schema.encode()) > 63:
             raise RecsqlError("A PostgreSQL schema's name is at most 63 bytes long.")
@@ -94,13 +95,13 @@ class Postgres(Engine):
             raise RecsqlError("This database is closed.")
         self._leave_parent()
         if getattr(self._local, "held", None):
-            with _reported():
+            with reported(psycopg.Error):
                 yield
             return
         first = (f"set transaction {mode}" if mode else "") + self._settings
-        with self._turn, _reported():
+        with reported(psycopg.Error):
             for last_try in (False, True):
-                held = self._local.held = self._pinned or self._checkout()
+                held = self._local.held = self._checkout()
                 connection, begun = self._connection, False
                 try:
                     with connection.transaction():
@@ -114,10 +115,9 @@ class Postgres(Engine):
                     self._pool.dispose()  # The server dropped this one, and likely the others.
                 finally:
                     self._local.held = None
-                    if held is not self._pinned:
-                        if connection.closed:
-                            held.invalidate()
-                        held.close()
+                    if connection.closed:
+                        held.invalidate()
+                    held.close()
 
     def transaction(self) -> AbstractContextManager[None]:
         # Under a stricter default, a writer that waited for the lock would see old rows.
@@ -150,18 +150,13 @@ class Postgres(Engine):
 
         return open_embedded(self._memory) if always or self._how.compute == "local" else None
 
-    def private(self) -> "Postgres":
-        """Temporary tables belong to a connection, so the new engine keeps one."""
-        child = Postgres(self._pool, False, self._how)
-        child.schema = self.schema
-        child._pinned, child._turn = child._checkout(), threading.RLock()
-        self._children.add(child)
-        return child
+    def _runnable(self, sql: str) -> str:
+        return sql.replace(f"collate {_LETTERS[0]}", f"collate {self._letters}")
 
     def run(self, sql: str, params: Any = None) -> Rows:
         with self._begun(), self._connection.cursor() as cursor:
             cursor.adapters.register_loader("uuid", TextLoader)
-            cursor.execute(sql.encode(), params, prepare=False)
+            cursor.execute(self._runnable(sql).encode(), params, prepare=False)
             while cursor.nextset():
                 pass
             if cursor.description is None:
@@ -174,7 +169,7 @@ class Postgres(Engine):
         from recsql.engines import postgres_copy
 
         with self._begun(), self._connection.cursor() as cursor, reported(pa.ArrowInvalid):
-            return postgres_copy.read(cursor, sql)
+            return postgres_copy.read(cursor, self._runnable(sql))
 
     def run_user(self, sql: str, params: Any = None) -> Rows:
         with self._begun("read only" if self.read_only else ""):
@@ -195,7 +190,7 @@ class Postgres(Engine):
     def columns(self, table: str) -> dict[str, str]:
         with self._begun():
             query = f"select * from {table} as t limit 0"
-            cursor = self._connection.execute(query.encode(), prepare=False)
+            cursor = self._connection.execute(self._runnable(query).encode(), prepare=False)
             return {column.name: column.type_display for column in cursor.description or []}
 
     def objects(self) -> set[str] | None:
@@ -233,8 +228,7 @@ class Postgres(Engine):
     def _create_scratch(self, columns: str, rest: str = "") -> str:
         """It lasts as long as the `session` or other transaction that it is made in."""
         name, self._local.scratched = self.scratch_name(), True
-        life = "" if self._pinned else "on commit drop"
-        self.run(f"create temporary table {name} {columns} {life} {rest}")
+        self.run(f"create temporary table {name} {columns} on commit drop {rest}")
         return name
 
     def scratch(self, sql: str) -> str:
@@ -280,9 +274,6 @@ class Postgres(Engine):
     def fold(self, column: str) -> str:
         return column.lower() if column.isidentifier() else column
 
-    def discard(self, tables: Mapping[str, str]) -> None:
-        self.close()
-
     def parameter(self, position: int, name: str) -> str:
         return f"${position}"
 
@@ -321,16 +312,21 @@ class Postgres(Engine):
             f"join {names} as wanted using (nspname, relname)) as found"
         )
 
-    def can_read(self, parts: Sequence[str]) -> bool:
+    def can_read(self, tables: Iterable[Sequence[str]]) -> bool:
         """True of a missing table too, so that the error says that it is missing."""
         rights = (
             "has_schema_privilege(relnamespace, 'usage') "
             "and has_any_column_privilege(oid, 'select')"
         )
-        return self.value(f"select {rights} from {self._relations([parts])}") is not False
+        return self.value(f"select bool_and({rights}) from {self._relations(tables)}") is not False
 
     def grant(self, role: str, ours: Collection[str], shared: Iterable[str]) -> None:
         postgres_rights.grant(self, role, ours, shared)
+
+    def has_granted(self) -> bool:
+        gate = self._relations([[postgres_rights.GATE]])
+        others = f"select 1 from {gate}, aclexplode(relacl) where grantee <> relowner"
+        return bool(self.run(others).rows)
 
     def keeping_rights(
         self, ours: Collection[str], shared: Callable[[], Collection[str]]
@@ -350,23 +346,5 @@ class Postgres(Engine):
     def close(self) -> None:
         self._closed = True
         self._leave_parent()
-        for child in list(self._children):
-            child.close()
-        if pinned := self._pinned:
-            self._pinned = None
-            pinned.invalidate()
         if self._owned:
             self._pool.dispose()
-
-
-@contextmanager
-def _reported() -> Iterator[None]:
-    try:
-        yield
-    except psycopg.Error as error:
-        if '"und-x-icu"' in (error.diag.message_primary or ""):
-            raise DatabaseError(
-                "Splitting text into words needs ICU, which this PostgreSQL server or this "
-                "database's encoding lacks. Use a UTF8 database on a server built with ICU."
-            ) from error
-        raise DatabaseError.of(error) from error

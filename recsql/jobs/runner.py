@@ -5,24 +5,37 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from recsql.engines.base import Engine, Rows
+from recsql.errors import RecsqlError
 from recsql.jobs.blocks import BlockJob
 from recsql.jobs.embedded import EmbeddedJob, reads_local
 from recsql.jobs.job import Job
 from recsql.plans.plan import Plan
 from recsql.progress import Progress
 
+CANNOT_READ = (
+    "This role cannot read the ratings or the fit. After `recsql grant` or db.grant(role) it can "
+    "call rank, predict, predict_many, similar and explain on a stored model, and nothing else."
+)
+
 
 @dataclass(frozen=True)
 class Runner:
-    """`local` is the embedded engine that holds a private fit, where `engine` is a server."""
+    """`local` is the embedded engine that holds a private fit, where `engine` is a server.
+    A `granted` role cannot read the data, and asks stored functions instead."""
 
     engine: Engine
     progress: Progress
     local: Engine | None = None
+    granted: bool = False
+
+    def require_data(self) -> None:
+        if self.granted:
+            raise RecsqlError(CANNOT_READ)
 
     @contextmanager
     def job(self, *, in_place: bool = False) -> Iterator[Job]:
         """`in_place` keeps the work where the fit is."""
+        self.require_data()
         with ExitStack() as stack:
             local = self.local
             if not local and not in_place and (local := self.engine.local()):
@@ -37,6 +50,7 @@ class Runner:
         self, plan: Plan, name: str, columns: str = "*", rest: str = "", *, brief: bool = False
     ) -> Rows:
         """One query. `rest` follows its `from`, and a `brief` one takes milliseconds."""
+        self.require_data()
         if not (self.local and reads_local(plan, name)):
             run = self.engine.run_brief if brief else self.engine.run
             return run(f"{plan.render(name, columns)} {rest}")

@@ -18,7 +18,7 @@ from recsql.models import scoring
 from recsql.models.filters import Filters
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, Source, step
-from recsql.serving import answers, fitting, frames
+from recsql.serving import answers, fitting, frames, granted
 from recsql.serving.bulk import make_lists, score_pairs
 
 MAX_CELLS = 10_000_000
@@ -72,12 +72,17 @@ def predict_many(runner: Runner, scorer: Scorer, pairs: Any) -> pd.DataFrame:
     asked = {name: frames.id_column(given[name], kind)[0] for name, kind in scorer.ids.items()}
     rows, few = pa.table(asked | {"seq": np.arange(len(given))}), len(given) <= _FEW_PAIRS
     plan, columns = scorer.predictions(few=few).bind(scoring.MANY_PAIRS), ", ".join(_SCORES)
-    if scorer.rates and len(given):
+    if scorer.rates and len(given) and not runner.granted:
         fitting.require_data(runner, scorer)
-    if few and (scorer.tables or not scorer.recipe.stages or scorer.recipe.scored_side):
+    is_quick = few and (scorer.tables or not scorer.recipe.stages or scorer.recipe.scored_side)
+    if is_quick or runner.granted:
         values = [(row["user_id"], row["item_id"], row["seq"]) for row in rows.to_pylist()]
-        plan = plan.bind(asked=answers.id_rows(scorer, values, "user_id", "item_id", seq="bigint"))
-        scores = frames.from_rows(runner.rows(plan, "predictions", columns, "order by seq"), scorer)
+        pairs = answers.id_rows(scorer, values, "user_id", "item_id", seq="bigint")
+        if runner.granted:
+            found = granted.predict_many(runner, scorer, pairs)
+        else:
+            found = runner.rows(plan.bind(asked=pairs), "predictions", columns, "order by seq")
+        scores = frames.from_rows(found, scorer)
     else:
         with runner.job() as job:
             plan = plan.bind(asked=staged(job, scorer, rows))

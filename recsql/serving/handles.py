@@ -14,7 +14,7 @@ from recsql.jobs.runner import Runner
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
-from recsql.serving import fitting
+from recsql.serving import fitting, granted
 from recsql.state import relations
 from recsql.state.catalog import Fit
 from recsql.state.installation import Installation, State
@@ -44,7 +44,9 @@ class Handle:
         scorer = installation.scorer(state, self.name)
         if not scorer.tables and (stand_in := state.cache.get(("private", self.name))):
             return stand_in.current(state)  # type: ignore[no-any-return]
-        return Runner(installation.engine, installation.progress), scorer
+        engine = installation.engine
+        needed = granted.is_needed(engine, state, self.name)
+        return Runner(engine, installation.progress, granted=needed), scorer
 
     def fit(self) -> None:
         fitting.fit_stored(self.installation, self.name)
@@ -55,7 +57,7 @@ class Handle:
         if self.name not in (DEFAULT_RANKER, DEFAULT_PREDICTOR) or not engine.stores_functions:
             return
         runner, scorer = self.current(state := installation.state())
-        if scorer.tables or not fitting.is_slow(runner, scorer):
+        if scorer.tables or runner.granted or not fitting.is_slow(runner, scorer):
             return
         if not engine.read_only:
             with suppress(DatabaseError):
@@ -69,7 +71,12 @@ class Handle:
 
     def look(self, ask: Callable[..., T], *arguments: Any) -> T:
         """Call `ask(runner, scorer, *arguments)` on the model as it is."""
-        return self.installation.attempt(lambda state: ask(*self.current(state), *arguments))
+
+        def work(state: State) -> T:
+            runner, scorer = self.current(state)
+            return granted.routed(ask, runner)(runner, scorer, *arguments)
+
+        return self.installation.attempt(work)
 
     def answer(self, ask: Callable[..., T], *arguments: Any) -> T:
         """`look`, for a question that needs the model's scores."""
@@ -87,10 +94,10 @@ class Handle:
         the pairs. It says once if a fit would make the call quick."""
 
         def asked(runner: Runner, scorer: Scorer) -> T:
-            return ask(runner, scorer, *arguments)
+            return granted.routed(ask, runner)(runner, scorer, *arguments)
 
         def timed(runner: Runner, scorer: Scorer) -> T:
-            if scorer.tables:
+            if scorer.tables or runner.granted:
                 return asked(runner, scorer)
             started, recipe = time.perf_counter(), scorer.recipe
             every_pair = recipe.stages and "neighbours" in recipe.steps and not vars(recipe)[side]
@@ -131,6 +138,7 @@ class PrivateHandle(Handle):
         return fitted[:2] if fitted and fitted[2] == state.catalog.epoch else (None, None)
 
     def current(self, state: State) -> tuple[Runner, Scorer]:
+        granted.is_needed(self.installation.engine, state, None)
         local, fit = self._valid_fit(state)
         cached = self._cached
         if cached is None or cached[0] is not state or cached[1] is not fit:

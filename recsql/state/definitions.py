@@ -10,7 +10,7 @@ from recsql.models.filters import Filters
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Source, Step, step
-from recsql.state import relations
+from recsql.state import relations, role_functions
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation
 
@@ -108,6 +108,10 @@ def _functions(engine: Engine, catalog: Catalog, scorer: Scorer) -> Iterator[Fun
         yield function("similar", ("item", "n"), similar, "its_neighbours", scoring.SIMILAR)
 
 
+def _function_names(model: str) -> set[str]:
+    return {*(f"{model}_{verb}" for verb in VERBS), *role_functions.function_names(model)}
+
+
 def define_functions(installation: Installation, catalog: Catalog, name: str) -> None:
     """A model that cannot answer yet, such as an unfitted `ease`, has no functions."""
     engine = installation.engine
@@ -121,10 +125,12 @@ def define_functions(installation: Installation, catalog: Catalog, name: str) ->
     try:
         scorer = relations.scorer(catalog, data, name, *relations.declared(catalog, name), tables)
         functions = [] if scorer.needs_fit else list(_functions(engine, catalog, scorer))
+        if functions and engine.has_granted():
+            functions += role_functions.functions(engine, scorer)
     except RecsqlError:
         functions = []
     names = {function.name: "function" for function in functions}
-    for unused in {f"{name}_{verb}" for verb in VERBS} - names.keys():
+    for unused in _function_names(name) - names.keys():
         installation.release(catalog, unused)
     installation.claim(catalog, names)
     for function in functions:
@@ -142,7 +148,9 @@ def define(installation: Installation, catalog: Catalog) -> None:
 
 def undefine(installation: Installation, catalog: Catalog) -> None:
     """Drop what `define` made, as is needed before an id changes its type."""
-    functions = [f"{model}_{verb}" for model in relations.model_names(catalog) for verb in VERBS]
+    functions = [
+        name for model in relations.model_names(catalog) for name in _function_names(model)
+    ]
     for name in (*functions, *VIEWS, *(input_view(catalog, name) for name in _INPUTS), *_INPUTS):
         if catalog.objects.get(name) != "table":
             installation.release(catalog, name)

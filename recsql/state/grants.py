@@ -1,7 +1,9 @@
 """Let a database role ask for recommendations, and nothing else."""
 
+from functools import partial
+
 from recsql.errors import RecsqlError
-from recsql.state import list_tables
+from recsql.state import definitions, list_tables, relations
 from recsql.state.installation import Installation
 
 
@@ -10,4 +12,10 @@ def grant(installation: Installation, role: object) -> None:
         raise RecsqlError(f"role is the name of a PostgreSQL role, not {role!r}.")
     with installation.change() as catalog:
         list_tables.tables(installation.engine, catalog)  # forgets those that were dropped
-        installation.engine.grant(role, catalog.objects, installation.shared(catalog))
+        allow = partial(
+            installation.engine.grant, role, catalog.objects, installation.shared(catalog)
+        )
+        allow()
+        for name in relations.model_names(catalog):
+            definitions.define_functions(installation, catalog, name)
+        allow()  # for the functions that only a database with a granted role has

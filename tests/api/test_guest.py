@@ -32,7 +32,7 @@ def owner(target):
     if "://" in target:
         import psycopg
 
-        connection = psycopg.connect(target, autocommit=True)
+        connection = psycopg.connect(target, autocommit=True, prepare_threshold=None)
     else:
         connection = duckdb.connect(target)
 
@@ -224,8 +224,8 @@ def test_a_borrowed_connection_over_parquet_is_left_as_found(tmp_path):
     assert connection.execute("select support from slope_one_predict(1, 3)").fetchall() == [(3,)]
 
 
-def test_a_borrowed_postgres_engine_is_left_as_found(postgres_url):
-    pool = sqlalchemy.create_engine(postgres_url.replace("://", "+psycopg://"), pool_size=1)
+def test_a_borrowed_postgres_engine_is_left_as_found(direct_url):
+    pool = sqlalchemy.create_engine(direct_url.replace("://", "+psycopg://"), pool_size=1)
 
     def settings():
         with pool.connect() as connection:
@@ -244,7 +244,7 @@ def test_a_borrowed_postgres_engine_is_left_as_found(postgres_url):
     pool.dispose()
     command = [
         program("psql"),
-        postgres_url,
+        direct_url,
         "-Atc",
         "select item_id from recs.rp3beta_rank(1, n := 1)",
     ]

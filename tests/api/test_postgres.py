@@ -181,13 +181,14 @@ def test_everything_works_under_a_publication_of_all_tables(postgres_url, owner,
 
 
 @pytest.mark.parametrize("compute", ["local", "server"])
-def test_jobs_through_a_pooler_with_a_pasted_url(postgres_url, pooler_port, owner, compute):
-    url = f"{postgres_url}&port={pooler_port}&pgbouncer=true&schema=recs&connection_limit=1"
+def test_jobs_through_a_pooler_with_a_pasted_url(postgres_url, owner, compute):
+    url = f"{postgres_url}&pgbouncer=true&schema=recs&connection_limit=1"
     with recsql.connect(url, compute=compute) as db:
         db.load(RATINGS)
         model = db.model("item_knn").fit()
         for _ in range(6):
             assert model.rank_all(2, into="picks") == len(model.rank_all(2))
+        assert_same(db.model("item_knn", k=40).fit().rank(4), model.rank(4))
         assert db.status().ratings == len(RATINGS)
         assert len(db.evaluate(["popular"])) == 1
         assert len(model.predict_many(pd.concat([RATINGS] * 5))) == 5 * len(RATINGS)
@@ -207,15 +208,16 @@ def test_other_encodings(new_postgres_url, encoding):
         assert model.rank_all().query("user_id == 'zoë'")["title"].tolist() == ["Café"]
         found = db.sql("select score from slope_one_predict('zoë', 3)")["score"][0]
         assert found == model.predict("zoë", 3).score == pytest.approx(13 / 3)
+        assert db.model("text_knn").similar(1)["item_id"].tolist() == [2]
 
 
-def test_without_icu_only_text_is_refused(postgres_url, superuser):
+def test_text_without_icu(postgres_url, superuser):
     superuser('drop collation "und-x-icu"', name_of(postgres_url))
     with recsql.connect(postgres_url) as db:
         db.load(SLOPE_ONE)
+        db.load_items(pd.DataFrame({"item_id": [1, 2, 3], "title": ["THÉ vert", "thé", "Café"]}))
         assert db.rank(1)["item_id"].tolist() == [3]
-        with pytest.raises(recsql.RecsqlError, match="needs ICU"):
-            db.sql("select * from text_knn_similar(1)")
+        assert db.sql("select item_id from text_knn_similar(1)")["item_id"].tolist() == [2]
 
 
 def test_an_old_server_is_refused(postgres_url, monkeypatch):
@@ -224,16 +226,16 @@ def test_an_old_server_is_refused(postgres_url, monkeypatch):
         recsql.connect(postgres_url)
 
 
-def test_dropped_connections_are_replaced(postgres_url, superuser):
+def test_dropped_connections_are_replaced(direct_url, superuser):
     def drop():
         superuser(
             "do $$ begin perform pg_terminate_backend(pid, 5000) from pg_stat_activity "
-            f"where datname = '{name_of(postgres_url)}'; end $$"
+            f"where datname = '{name_of(direct_url)}'; end $$"
         )
 
-    with recsql.connect(postgres_url) as db:
+    with recsql.connect(direct_url) as db:
         db.load(RATINGS)
-        model = db.model("item_knn")
+        model = db.model("item_knn", k=5)
         expected = model.fit().rank(3)
         drop()
         assert_same(model.rank(3), expected)
@@ -247,7 +249,9 @@ def test_a_granted_role_asks_in_sql_and_reads_no_ratings(postgres_url, owner):
     make_reviews(owner)
     make_products(owner)
     db = recsql.connect(postgres_url, schema="recs").use("reviews", items="products")
-    app = psycopg.connect(postgres_url.replace("analyst", "app"), autocommit=True)
+    app = psycopg.connect(
+        postgres_url.replace("analyst", "app"), autocommit=True, prepare_threshold=None
+    )
     owner("grant usage on schema recs to app")
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         app.execute("select * from recs.rp3beta_rank(3)")
@@ -291,3 +295,21 @@ def test_grants_made_by_hand_survive(postgres_url, owner):
         assert len(app.sql("select * from user_means")) == 14
     function = "'recs.rp3beta_predict(text, text)'"
     assert owner(f"select has_function_privilege('public', {function}, 'execute')") == [(False,)]
+
+
+def test_a_read_only_session_runs_jobs(postgres_url, direct_url, owner, superuser, tmp_path):
+    make_reviews(owner)
+    with recsql.connect(postgres_url, schema="recs") as db:
+        expected = db.use("reviews").model("item_knn").fit().rank_all(3)
+    database = name_of(postgres_url)
+    superuser(f"revoke temporary on database {database} from public, analyst")
+    superuser(f"alter database {database} set default_transaction_read_only = on")
+    with recsql.connect(direct_url, schema="recs") as db:
+        model, file = db.model("item_knn"), tmp_path / "lists.parquet"
+        assert db.sql("show transaction_read_only").iloc[0, 0] == "on"
+        assert db.status().ratings == len(RATINGS)
+        assert_same(model.rank_all(3), expected)
+        assert_same(db.model("item_knn", k=40).fit().rank_all(3), expected)
+        assert model.rank_all(3, into=file) == len(pd.read_parquet(file)) == len(expected)
+        assert model.predict_many(pd.concat([RATINGS] * 5))["score"].count() == 5 * len(RATINGS)
+        assert len(db.evaluate(["popular"])) == 1

@@ -1,0 +1,160 @@
+"""The functions through which a granted role's Python calls reach data that it cannot read.
+
+They run with their owner's rights, so they take values and never SQL: the caller works out its
+own `where` on `items`, and passes the ids. They are stored once a role has been granted.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from recsql import ids
+from recsql.engines.base import Engine, Function, Parameter
+from recsql.models import DEFAULT_PREDICTOR, scoring
+from recsql.models.filters import Filters, Test
+from recsql.models.scoring import Scorer
+from recsql.plans.dialects import Raw
+from recsql.plans.plan import Nodes, Plan, Source, Step, step
+from recsql.state.catalog import Catalog
+
+_ASKER = ("user", "items", "ratings")
+_FILTERS = ("matching", "offered", "excluded", "min_ratings", "grouped", "groups", "max_per")
+PARAMETERS = {
+    "predict": (*_ASKER, "item"),
+    "explain": (*_ASKER, "item"),
+    "rank": (*_ASKER, "n", *_FILTERS),
+    "similar": ("item", "n", *_FILTERS),
+}
+COLUMNS = {
+    "predict": scoring.PREDICTION[2:],
+    "explain": (*scoring.EXPLANATION, "title"),
+    "rank": (*scoring.LIST, "title"),
+    "similar": (*scoring.SIMILAR, "title"),
+}
+#: The options that change a plan's shape. A verb has a function for each choice of them.
+SWITCHES = {
+    "predict": (),
+    "explain": (),
+    "rank": ("include_rated", "candidates", "max_per"),
+    "similar": ("candidates",),
+}
+_CHOSEN = "select * from unfiltered where :{} or item_id in (select chosen.item_id from chosen)"
+
+
+def function_name(model: str, verb: str, on: Mapping[str, bool]) -> str:
+    return f"recsql_{model}_{verb}" + "".join(f"_{on[switch]:d}" for switch in SWITCHES[verb])
+
+
+def _variants() -> Iterator[tuple[str, dict[str, bool]]]:
+    for verb, switches in SWITCHES.items():
+        for choice in itertools.product((False, True), repeat=len(switches)):
+            yield verb, dict(zip(switches, choice, strict=True))
+
+
+def function_names(model: str) -> list[str]:
+    return [function_name(model, *variant) for variant in _variants()]
+
+
+def are_stored(catalog: Catalog) -> bool:
+    return function_name(DEFAULT_PREDICTOR, "predict", {}) in catalog.objects
+
+
+def parameter_types(scorer: Scorer) -> dict[str, str]:
+    user, item = (ids.SQL_TYPES[scorer.ids[column]] for column in ("user_id", "item_id"))
+    return {
+        **{"user": user, "item": item, "ratings": "double[]", "groups": "bigint[]"},
+        **dict.fromkeys(("n", "min_ratings", "max_per"), "bigint"),
+        **dict.fromkeys(("items", "matching", "offered", "excluded", "grouped"), f"{item}[]"),
+    }
+
+
+def _rows(**cells: str) -> Source:
+    return Source(f"(select {', '.join(f'{cell} as {name}' for name, cell in cells.items())})")
+
+
+@dataclass
+class _PassedFilters(Filters):
+    """Filters whose values are a function's parameters. One that is null lets every item pass."""
+
+    passed: Mapping[str, Raw] = field(default_factory=dict)
+
+    def tests(self, plan: Plan, kind: ids.Kind) -> tuple[Plan, list[Test]]:
+        passed = self.passed
+        chosen: Nodes = {
+            name: _rows(item_id=f"unnest({passed[name]})")
+            for name in ("matching", "offered", "excluded")
+        }
+        chosen["established"] = Step("established_items", values=passed)
+        plan = plan.bind(chosen).set(
+            no_where=Raw(f"{passed['matching']} is null"),
+            no_minimum=Raw(f"{passed['min_ratings']} is null"),
+        )
+        tests: list[Test] = [
+            (_CHOSEN.format("no_where"), "matching"),
+            (_CHOSEN.format("no_minimum"), "established"),
+            ("other_items", "excluded"),
+        ]
+        return plan, tests + [("only_items", "offered")] * (self.candidates is not None)
+
+    def groups(self, plan: Plan) -> Source:
+        items, numbers = (f"unnest({self.passed[name]})" for name in ("grouped", "groups"))
+        return _rows(item_id=items, item_group=numbers)
+
+
+def _for_asker(plan: Plan, passed: Mapping[str, Raw]) -> Plan:
+    """The history is the one in the arrays or, if they are null, the user's stored one."""
+    user, items = passed["user"], passed["items"]
+    return plan.set(user=user, is_stored=Raw(f"{items} is null")).bind(
+        request=_rows(user_id=user),
+        supplied=_rows(
+            user_id=user,
+            item_id=f"unnest({items})",
+            value=f"unnest({passed['ratings']})",
+            turn=f"generate_subscripts({items}, 1) - 1",
+        ),
+        own_occasions="one_user",
+        stored_history=step("history"),
+        history=step(
+            "select * from stored_history where :is_stored union all select * from supplied_history"
+        ),
+    )
+
+
+def _plan(scorer: Scorer, verb: str, on: Mapping[str, bool], passed: Mapping[str, Raw]) -> Plan:
+    """Binds `titled`, or `predictions`."""
+    if verb in ("predict", "explain"):
+        plan = _for_asker(scorer.predictions(few=True).bind(scoring.ONE_PAIR), passed)
+        plan = plan.bind(asked=_rows(user_id=passed["user"], item_id=passed["item"]))
+        if scorer.recipe.neighbour == "item":
+            return scoring.with_titles(plan, "explanation", "other_id")
+        return plan.bind(titled=step("select explanation.*, null as title from explanation"))
+    filters = _PassedFilters(candidates=() if on["candidates"] else None, passed=passed)
+    if verb == "similar":
+        plan = scorer.similar(passed["n"], filters, few=True)
+        plan = plan.bind(scoring.ONE_ITEM, asked=_rows(item_id=passed["item"]))
+        return scoring.with_titles(plan, "its_neighbours")
+    filters.include_rated = on["include_rated"]
+    filters.max_per = ("", passed["max_per"]) if on["max_per"] else None
+    plan = _for_asker(scorer.lists(passed["n"], filters, few=True), passed)
+    return scoring.with_titles(scorer.narrowed(plan, scorer.recipe.own_side, "history"), "lists")
+
+
+def _function(engine: Engine, scorer: Scorer, verb: str, on: Mapping[str, bool]) -> Function:
+    names: Sequence[str] = PARAMETERS[verb]
+    passed = {name: Raw(engine.parameter(place, name)) for place, name in enumerate(names, 1)}
+    taken, types = parameter_types(scorer), scoring.column_types(scorer)
+    columns = {column: types[column] for column in COLUMNS[verb]}
+    casts = ", ".join(f"{engine.dialect.cast(Raw(c), t)} as {c}" for c, t in columns.items())
+    target, order = ("predictions", "") if verb == "predict" else ("titled", "result.rank")
+    return Function(
+        function_name(scorer.name, verb, on),
+        [Parameter(name, taken[name]) for name in names],
+        columns,
+        _plan(scorer, verb, on, passed).render(target, casts, order),
+        shows_ratings=verb == "explain" and scorer.recipe.neighbour == "user",
+    )
+
+
+def functions(engine: Engine, scorer: Scorer) -> list[Function]:
+    wanted = (each for each in _variants() if each[0] != "similar" or scorer.has_similar)
+    return [_function(engine, scorer, *variant) for variant in wanted]
