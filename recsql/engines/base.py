@@ -285,6 +285,9 @@ class Engine(ABC):
         `ours` and `shared` are read when it ends."""
         return nullcontext()
 
+    def lock(self, tables: Iterable[Sequence[str]]) -> None:  # noqa: B027
+        """Inside a transaction: wait until nobody reads these, which are about to be altered."""
+
     def allow_deletes(self, tables: Iterable[Sequence[str]]) -> None:  # noqa: B027
         """Make tables of ours fit to be changed in a database that is replicated."""
 

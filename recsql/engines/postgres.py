@@ -333,6 +333,11 @@ class Postgres(Engine):
     ) -> AbstractContextManager[None]:
         return postgres_rights.kept(self, ours, shared)
 
+    def lock(self, tables: Iterable[Sequence[str]]) -> None:
+        names = "string_agg(oid::regclass::text, ', ' order by oid desc)"
+        if found := self.value(f"select {names} from {self._relations(tables)}"):
+            postgres_objects.lock(self, found)
+
     def allow_deletes(self, tables: Iterable[Sequence[str]]) -> None:
         """A published table without a key refuses them until whole rows identify themselves."""
         keyless = self.run(

@@ -5,6 +5,7 @@ swap and drop a table that only such functions name, and each call reads what ha
 """
 
 import itertools
+import time
 from collections.abc import Iterable
 
 import psycopg
@@ -36,6 +37,15 @@ def _attempt(engine: Engine, statement: str, *refusals: type[psycopg.Error]) -> 
         engine.run("rollback to recsql_attempt; release recsql_attempt")
         return False
     return True
+
+
+def lock(engine: Engine, tables: str) -> None:
+    """Readers take their locks in any order. So let go of all whenever one is slow to come, well
+    before the second after which PostgreSQL would end a reader or us as a deadlock."""
+    before = POSTGRES.literal(engine.value("show lock_timeout"))
+    statement = f"set local lock_timeout = 200; lock {tables}; set local lock_timeout = {before}"
+    while not _attempt(engine, statement, psycopg.errors.LockNotAvailable):
+        time.sleep(0.02)
 
 
 def _declared(parameter: Parameter, kind: str) -> str:

@@ -148,6 +148,9 @@ def define(installation: Installation, catalog: Catalog) -> None:
 
 def undefine(installation: Installation, catalog: Catalog) -> None:
     """Drop what `define` made, as is needed before an id changes its type."""
+    kinds = ("table",) if catalog.origin else ("table", "view")  # A view would lock its source.
+    ours = {name for name, kind in catalog.objects.items() if kind in kinds}
+    installation.engine.lock([name] for name in ours - {"recsql_catalog", "recsql_version"})
     functions = [
         name for model in relations.model_names(catalog) for name in _function_names(model)
     ]
@@ -160,6 +163,7 @@ def drop_fits(installation: Installation, catalog: Catalog, *names: str) -> None
     """The models' functions must be defined again afterwards."""
     for name in names:
         if fit := catalog.fits.pop(name, None):
+            installation.engine.lock([table] for table in fit.tables.values())
             for table in fit.tables.values():
                 installation.release(catalog, table)
 

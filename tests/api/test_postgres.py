@@ -1,6 +1,7 @@
 """PostgreSQL as people run it: poolers, replication, old encodings and dropped connections."""
 
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -136,7 +137,7 @@ def test_the_owner_alters_swaps_and_rebuilds_their_tables(postgres_url, owner, d
     check(RATINGS)
     owner("drop view mine")
     guest.uninstall()
-    assert not owner("select from pg_namespace where nspname = 'recs'")
+    assert not owner("select 1 from pg_namespace where nspname = 'recs'")
 
 
 def test_a_fit_does_not_hold_the_source_against_alter(postgres_url, owner):
@@ -147,6 +148,19 @@ def test_a_fit_does_not_hold_the_source_against_alter(postgres_url, owner):
             with engine.snapshot():
                 assert len(engine.arrow("select * from reviews")) == len(RATINGS)
             owner("begin; set local lock_timeout = '1s'; alter table reviews drop note; commit")
+
+
+def test_widening_the_ids_waits_for_a_reader_without_a_deadlock(postgres_url, owner):
+    with recsql.connect(postgres_url) as db, ThreadPoolExecutor() as pool:
+        db.load(RATINGS)
+        owner("begin; select from recsql_events")
+        widening = pool.submit(db.rate, "ana", 1, 3)
+        while not owner("select 1 from pg_locks where not granted"):
+            assert not widening.done()
+        assert owner("select count(*) from ratings") == [(len(RATINGS),)]
+        owner("commit")
+        widening.result()
+    assert owner("select rating from ratings where user_id = 'ana'") == [(3,)]
 
 
 def test_a_function_gains_parameters_under_a_view_of_the_owners(postgres_url, owner):
@@ -193,7 +207,7 @@ def test_jobs_through_a_pooler_with_a_pasted_url(postgres_url, owner, compute):
         assert len(db.evaluate(["popular"])) == 1
         assert len(model.predict_many(pd.concat([RATINGS] * 5))) == 5 * len(RATINGS)
     assert owner("select count(distinct user_id) from recs.picks") == [(14,)]
-    assert not owner("select from pg_class where relpersistence = 't'")
+    assert not owner("select 1 from pg_class where relpersistence = 't'")
 
 
 @pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
