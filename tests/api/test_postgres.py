@@ -291,6 +291,13 @@ def test_a_granted_role_asks_in_sql_and_reads_no_ratings(postgres_url, owner):
             app.execute(f"select * from {refused}")
     settings = owner("select distinct proconfig[1] from pg_proc where prosecdef")
     assert settings == [("search_path=pg_catalog, pg_temp",)]
+    asked = ("--user", 3, "--where", "price < 20")
+    listed = run_cli("rank", postgres_url.replace("analyst", "app"), *asked).stdout
+    assert listed == run_cli("rank", postgres_url, *asked).stdout
+    assert "Item" in listed
+    owner("revoke all on all tables in schema recs from app")
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        app.execute("select * from recs.rp3beta_rank(3)")
     app.close()
     db.close()
 
