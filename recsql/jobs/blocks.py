@@ -1,29 +1,40 @@
 """Jobs that compute a large relation for one range of ids at a time."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Generator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from recsql.errors import RecsqlError
 from recsql.jobs import shortcuts
 from recsql.jobs.job import Best, Job, Split
-from recsql.jobs.shortcuts import Found
+from recsql.jobs.sums import Sum, handed_over
 from recsql.plans.dialects import Raw
-from recsql.plans.plan import Plan, Source, Step
-
-if TYPE_CHECKING:
-    from recsql.jobs.products import Product
+from recsql.plans.plan import Plan, Step
 
 _MAX_BLOCK_ROWS = 2**22
 _BYTES_PER_BLOCK_ROW = 512
-_BYTES_PER_SIDE_ROW = 40
 _BYTES_PER_STORED_PAIR = 48  # in scratch and once more, compressed, in the database
 _PAIRS_PER_ROW = 100  # a guess, where SQL makes the sums
 
-Cuts = Mapping[str, tuple[str, float]]
-"""For each relation that is cut: its id column, and the joined rows that a row causes."""
+
+@dataclass(frozen=True)
+class _Work:
+    """How a target is computed in blocks. `cuts` has, for each relation that is cut, its id column
+    and the joined rows that a row causes. `pending` are the sums over pairs that no block has read
+    yet, and `sums` those of them that are in the hands of a product."""
+
+    plan: Plan
+    target: str
+    best: Best | None
+    cuts: Mapping[str, tuple[str, float]]
+    pending: tuple[str, ...]
+    sums: tuple[Sum, ...] = ()
+
+    @property
+    def innermost(self) -> list[str]:
+        return [s for s in self.pending if not {*self.plan.closure(s)[:-1]} & {*self.pending}]
 
 
 class BlockJob(Job):
@@ -37,23 +48,22 @@ class BlockJob(Job):
         plan = self.ahead(plan, name)
         for cut in cuts:
             plan = plan if self._is_light(plan, cut) else self.compute(plan, cut)
-        streamed: dict[str, Found] = {}
+        pending = []
         for part in plan.closure(name):
-            if not (found := shortcuts.pair_sum(plan, part)):
+            if not shortcuts.pair_sum(plan, part):
                 continue
-            under = set(plan.closure(part)[:-1])
-            if part != name and not node.blockwise and not under & cuts.keys():
+            if part == name or node.blockwise or cuts.keys() & {*plan.closure(part)[:-1]}:
+                pending.append(part)
+            else:
                 plan = self.compute(plan, part)
-            elif not under & streamed.keys():
-                streamed[part] = found
-        if not cuts and not streamed:
+        if not cuts and not pending:
             return self.materialize(self.share(plan, name, ()), name)
-        for part in streamed:
+        work = _Work(plan, name, split.best, cuts, tuple(pending))
+        for part in work.innermost:
             plan = self.share(plan, part, ())
-            streamed[part] = shortcuts.pair_sum(plan, part) or streamed[part]
         key = plan.render(name)
         if key not in self.tables:
-            self._fill(key, plan, name, split, cuts, streamed)
+            plan = self._fill(key, replace(work, plan=plan), split.label)
         return plan.instead({name: self.tables[key]})
 
     @staticmethod
@@ -61,73 +71,57 @@ class BlockJob(Job):
         nodes = map(plan.node, plan.closure(name))
         return all(node.select().plain for node in nodes if isinstance(node, Step))
 
-    def _fill(
-        self, key: str, plan: Plan, name: str, split: Split, cuts: Cuts, sums: Mapping[str, Found]
-    ) -> None:
-        memory = self.engine.memory()
-        budget = min(memory // _BYTES_PER_BLOCK_ROW, _MAX_BLOCK_ROWS) if memory else _MAX_BLOCK_ROWS
-        products = dict(self._products(plan, name, sums, split.best))
-        if not cuts and not products:
-            ((part, found),) = sums.items()
-            alias = found.shape.left.input.alias
-            plan = plan.rewired(found.joining, alias, "select * from unfiltered")
-            cuts = {f"{found.joining}_{alias}": (found.shape.left.key, _PAIRS_PER_ROW)}
-        if name in products and not split.cuts:
-            self._check_disk(products[name].n_pairs)
-        starts = {start for product in products.values() for start in product.starts(budget)}
-        if not any(part in products for part in sums if part == name or split.best):
-            starts.update(*(self._starts(plan, cut, *how, budget) for cut, how in cuts.items()))
-        plan = self.share(plan, name, [*cuts, *products])
-        ranges = list(pairwise([None, *sorted(starts)[1:], None]))
-        with self.progress(split.label, len(ranges)) as advance:
-            for first, end in ranges:
-                with ExitStack() as lent:
-                    block = plan
-                    for cut, (column, _) in cuts.items():
-                        block = _within(block, cut, column, first, end)
-                    for part, product in products.items():
-                        rows = lent.enter_context(self.engine.lent(product.rows(first, end)))
-                        block = _finished(block, part, sums[part], product, rows)
-                    if not any(product.best for product in products.values()):
-                        block = shortcuts.with_heaps(block, name)
-                    if key in self.tables:
-                        self.engine.run(f"insert into {self.tables[key].sql} {block.render(name)}")
-                    else:
-                        self.tables[key] = self.source(self.engine.scratch(block.render(name)))
+    def _fill(self, key: str, work: _Work, label: str) -> Plan:
+        work, ranges = self._divided(work)
+        plan = self.share(work.plan, work.target, [*work.cuts, *(s.name for s in work.sums)])
+        with self.progress(label, len(ranges)) as advance:
+            for bounds in ranges:
+                with closing(self._queries(replace(work, plan=plan), *bounds)) as queries:
+                    for query in queries:
+                        if key in self.tables:
+                            self.engine.run(f"insert into {self.tables[key].sql} {query}")
+                        else:
+                            self.tables[key] = self.source(self.engine.scratch(query))
                 advance()
         self.engine.analyze(self.tables[key].sql)
+        return plan
 
-    def _products(
-        self, plan: Plan, target: str, sums: Mapping[str, Found], best: Best | None
-    ) -> Iterator[tuple[str, "Product"]]:
-        """Sparse matrices for the sums whose inputs fit in memory. SQL makes the others."""
-        if not self.engine.shares_memory:
-            return
-        from recsql.jobs.products import Product
+    def _divided(self, work: _Work) -> tuple[_Work, list[tuple[Any, Any]]]:
+        """Hand over the innermost sums, and find the range of ids of each block."""
+        plan, names, memory = work.plan, work.innermost, self.engine.memory()
+        budget = min(memory // _BYTES_PER_BLOCK_ROW, _MAX_BLOCK_ROWS) if memory else _MAX_BLOCK_ROWS
+        offered = (
+            handed_over(self.engine, plan, name, work.best or _own_best(plan, work.target, name))
+            for name in names
+        )
+        work = replace(work, sums=tuple(filter(None, offered)))
+        starts = {start for each in work.sums for start in each.product.starts(budget)}
+        if names and len(work.sums) == len(names):
+            if names == [work.target] and not work.cuts:
+                self._check_disk(work.sums[0].product.n_pairs)
+            work = replace(work, pending=tuple(s for s in work.pending if s not in names))
+        else:
+            work = replace(work if work.cuts else _cut_at_join(work, names[0]), pending=())
+            for cut, how in work.cuts.items():
+                starts.update(self._starts(work.plan, cut, *how, budget))
+        return work, list(pairwise([None, *sorted(starts)[1:], None]))
 
-        for name, found in sums.items():
-            shape, node = found.shape, plan.node(found.joining)
-            assert isinstance(node, Step)
-            sides = plan.bind(
-                left=Step(shape.left.query, {"side": found.left}, node.values),
-                right=Step(shape.right.query, {"side": found.right}, node.values),
-            )
-            room = (self.engine.memory() or 0) // _BYTES_PER_SIDE_ROW
-            left = self.engine.arrow(f"{sides.render('left')} limit {room}")
-            right = self.engine.arrow(f"{sides.render('right')} limit {room - len(left)}")
-            if len(left) + len(right) == room:
-                continue
-            product = Product(shape, left, right, self.engine.workers())
-            keys = shape.left.output, shape.right.output
-            if found.wanted:
-                product.only(self.engine.arrow(plan.render(found.wanted, ", ".join(keys))))
-            elif kept := _best(plan, target, name, found, best):
-                among = kept.among and self.engine.arrow(plan.render(kept.among, keys[1]))
-                skip = kept.without and self.engine.arrow(
-                    plan.render(kept.without, ", ".join(keys))
-                )
-                product.keep_best(shape.columns[kept.column], kept.k, among, skip)
-            yield name, product
+    def _queries(self, work: _Work, first: Any, end: Any) -> Generator[str, None, None]:
+        """The target's rows for a range of ids. A sum that reads another divides it further."""
+        with ExitStack() as lent:
+            block = work.plan
+            for cut, (column, _) in work.cuts.items():
+                block = _within(block, cut, column, first, end)
+            for each in work.sums:
+                block = lent.enter_context(each.lent(self.engine, block, first, end))
+            if work.pending:
+                inner, ranges = self._divided(replace(work, plan=block))
+                for bounds in ranges:
+                    yield from self._queries(inner, *bounds)
+            elif any(each.thinned for each in work.sums):
+                yield block.render(work.target)
+            else:
+                yield shortcuts.with_heaps(block, work.target).render(work.target)
 
     def _starts(self, plan: Plan, name: str, column: str, cost: float, budget: int) -> list[Any]:
         cut = Step("select :column as id from whole", {"whole": name}, {"column": Raw(column)})
@@ -144,14 +138,22 @@ class BlockJob(Job):
             )
 
 
-def _best(plan: Plan, target: str, name: str, found: Found, given: Best | None) -> Best | None:
-    """The caller's word on what is read from a sum, or else the top k that is all the target is."""
-    if given is None and (top := shortcuts.top(plan, target)):
-        shape, k = top
-        if shape.groups == (found.shape.left.output,):
-            given = Best(plan.reads(target)[0], shape.column, k)
-    fits = given and plan.resolve(given.step) == name and given.column in found.shape.columns
-    return given if fits else None
+def _own_best(plan: Plan, target: str, name: str) -> Best | None:
+    """The top k that is all the target is."""
+    top, found = shortcuts.top(plan, target), shortcuts.pair_sum(plan, name)
+    if top and found and top[0].groups == (found.shape.left.output,):
+        return Best(plan.reads(target)[0], top[0].column, top[1])
+    return None
+
+
+def _cut_at_join(work: _Work, name: str) -> _Work:
+    """Where SQL makes a sum, its first input is cut."""
+    found = shortcuts.pair_sum(work.plan, name)
+    assert found
+    side = found.shape.left
+    plan = work.plan.rewired(found.joining, side.input.alias, "select * from unfiltered")
+    cuts = {f"{found.joining}_{side.input.alias}": (side.key, _PAIRS_PER_ROW)}
+    return replace(work, plan=plan, cuts=cuts)
 
 
 def _within(plan: Plan, name: str, column: str, first: Any, end: Any) -> Plan:
@@ -173,18 +175,3 @@ def _within(plan: Plan, name: str, column: str, first: Any, end: Any) -> Plan:
 
 def _plain(value: Any) -> Any:
     return value if isinstance(value, int) else str(value)
-
-
-def _finished(plan: Plan, name: str, found: Found, product: "Product", rows: str) -> Plan:
-    """The step that sums over pairs, reading the product's sums instead."""
-    node, shape = plan.node(name), found.shape
-    assert isinstance(node, Step)
-    sides = {"id": (shape.left, product.ids), "other_id": (shape.right, product.others)}
-    uuids = [
-        f"cast({column} as uuid) as {column}"
-        for column, (side, labels) in sides.items()
-        if labels.are_text and side.key.removeprefix("other_") in plan.not_text
-    ]
-    typed = f"(select * replace ({', '.join(uuids)}) from {rows})" if uuids else rows
-    finish = Step(shape.finish, {"sums": f"{name}_sums"}, node.values)
-    return plan.instead({name: finish}).bind({f"{name}_sums": Source(typed)})

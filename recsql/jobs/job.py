@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from recsql.engines.base import Engine
 from recsql.errors import DatabaseError
-from recsql.plans.plan import Computed, Plan, Source, Step
+from recsql.plans.plan import Computed, Node, Plan, Source, Step
 from recsql.progress import Progress
 
 if TYPE_CHECKING:
@@ -19,14 +19,22 @@ DATA = ("ratings", "events", "occasions")
 
 @dataclass(frozen=True)
 class Best:
-    """Only each id's k highest values of a column will be read from a sum over pairs: among the
-    other ids that the relation `among` has, and without the pairs that `without` has."""
+    """Only each id's k highest values of a step's column will be read: among the other ids that
+    the relation `among` has, and without the pairs that `without` has.
+
+    `padding` names a relation of ids, and an order of other ids (with `merit` and `place`). Then
+    a value counts with its other id's merit added, and a pair that the step lacks counts as that.
+    A job that has seen to all this binds the steps in `spared`, and for them `padding`: the best
+    k pairs that each id lacks.
+    """
 
     step: str
     column: str
     k: int
     among: str | None = None
     without: str | None = None
+    padding: tuple[str, str] | None = None
+    spared: Mapping[str, Node] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,15 @@ from recsql.plans.syntax import PairSum, Top
 @dataclass(frozen=True)
 class Found:
     """A sum over pairs. `joining` is the step that joins the relations `left` and `right`, and
-    `wanted` names the only pairs that are kept, if there is such a relation."""
+    `wanted` names the only pairs that are kept, if there is such a relation. `nearest` is the k
+    of a shape that has one."""
 
     shape: PairSum
     joining: str
     left: str
     right: str
     wanted: str | None
+    nearest: int
 
 
 def _step(plan: Plan, name: str) -> Step | None:
@@ -29,19 +31,22 @@ def pair_sum(plan: Plan, name: str) -> Found | None:
     summing = joining = _step(plan, name)
     if not summing or "group by" not in summing.select().source:
         return None
-    wanted = None
+    wanted, nearest, k = None, None, 0
     if len(plan.reads(name)) == 1:
         joining = _step(plan, name := plan.resolve(plan.reads(name)[0]))
+        if joining and (kept := top(plan, name)):
+            nearest, k = joining.select().source, kept[1]
+            joining = _step(plan, name := plan.resolve(plan.reads(name)[0]))
         if joining and joining.file == "only_pairs":
             wanted, name = map(plan.resolve, plan.reads(name))
             joining = _step(plan, name)
     if not joining or len(plan.reads(name)) != 2:
         return None
     terms = None if joining is summing else joining.select().source
-    if not (shape := templates.pair_sum(summing.select().source, terms)):
+    if not (shape := templates.pair_sum(summing.select().source, terms, nearest)):
         return None
     left, right = (plan.target(name, joining, side.input) for side in (shape.left, shape.right))
-    return Found(shape, name, plan.resolve(left), plan.resolve(right), wanted)
+    return Found(shape, name, plan.resolve(left), plan.resolve(right), wanted, k)
 
 
 def top(plan: Plan, name: str) -> tuple[Top, int] | None:

@@ -42,7 +42,7 @@ def top(source: str) -> Top | None:
         _require(tree.args.get("qualify"))
         test = tree.args["qualify"].this
         _require(isinstance(test, exp.LTE) and test.expression.name.startswith(SETTING))
-        first = test.this.args["order"].expressions[0]
+        first, *rest = test.this.args["order"].expressions
         _require(first.args.get("desc") and first.this.name == "grade")
         (column,) = first.this.expressions
         _require(isinstance(column, exp.Column))
@@ -51,21 +51,27 @@ def top(source: str) -> Top | None:
     except _OtherShapeError:
         return None
     groups = tuple(group.name for group in test.this.args["partition_by"])
-    return Top(groups, column.name, test.expression.name.removeprefix(SETTING))
+    ties = tuple(_sql(each) for each in rest)
+    return Top(groups, column.name, test.expression.name.removeprefix(SETTING), ties)
 
 
-def pair_sum(source: str, terms: str | None) -> PairSum | None:
-    """`terms` is the SELECT that makes the join, where `source` only groups its rows."""
+def pair_sum(source: str, terms: str | None, nearest: str | None) -> PairSum | None:
+    """`terms` is the SELECT that makes the join, where `source` only groups its rows, and
+    `nearest` a top k between the two."""
     try:
-        return _pair_sum(_parsed(source, "group", "joins", "where"), terms)
+        kept = None
+        if nearest:
+            columns = _parsed(nearest, "qualify").expressions
+            _require((kept := top(nearest)) and all(isinstance(c, exp.Column) for c in columns))
+        return _pair_sum(_parsed(source, "group", "joins", "where"), terms, kept)
     except _OtherShapeError:
         return None
 
 
-def _pair_sum(tree: exp.Select, terms: str | None) -> PairSum:
+def _pair_sum(tree: exp.Select, terms: str | None, kept: Top | None) -> PairSum:
     _require(tree.args.get("group"))
     tree.set("expressions", [exp.alias_(e.unalias(), e.alias_or_name) for e in tree.expressions])
-    joined = tree
+    joined, made = tree, {}
     if terms:
         _require(not tree.args.get("joins") and not tree.args.get("where"))
         joined = _parsed(terms, "joins", "where")
@@ -102,7 +108,15 @@ def _pair_sum(tree: exp.Select, terms: str | None) -> PairSum:
             for left, right in ([("1", "1")] if counts else _factors(aggregate.this, *aliases))
         )
         column = exp.column(f"s{sums.setdefault(products, len(sums))}")
-        aggregate.replace(exp.cast(column, "bigint") if counts else column)
+        aggregate.replace(exp.cast(column, "bigint" if counts else "double"))
+
+    nearest = None
+    if kept:
+        _require(terms and {made[name] for name in kept.groups} == {*keys})
+        by_axis = [(f"bytewise({name})",) for name in made if made[name] in axes.values()]
+        _require(kept.ties in by_axis and len(tables_used := _tables(made[kept.column])) == 1)
+        side, grade = aliases.index(min(tables_used)), f"grade({_sql(made[kept.column])})"
+        nearest = side, factors[side].setdefault(grade, len(factors[side]))
 
     sides = []
     for key, own, name in zip(keys, factors, ("id", "other_id"), strict=True):
@@ -117,12 +131,13 @@ def _pair_sum(tree: exp.Select, terms: str | None) -> PairSum:
         outputs[0].this.replace(exp.column(name))
     _require(all(_tables(each) <= {""} for each in tree.expressions))
     plain = {
-        each.alias: int(each.this.name[1:])
+        each.alias: int(each.this.this.name[1:])
         for each in tree.expressions
-        if isinstance(each.this, exp.Column) and each.this.name[1:].isdigit()
+        if isinstance(each.this, exp.Cast) and isinstance(each.this.this, exp.Column)
+        if each.this.this.name[1:].isdigit()
     }
     finish = f"select {', '.join(map(_sql, tree.expressions))} from sums"
-    return PairSum(sides[0], sides[1], bool(distinct), tuple(sums), plain, finish)
+    return PairSum(sides[0], sides[1], bool(distinct), tuple(sums), plain, finish, nearest)
 
 
 def _factors(expression: exp.Expr, left: str, right: str) -> Factors:

@@ -57,6 +57,7 @@ class PairSum:
 
     `finish` is that SELECT over `sums`, whose columns are `id`, `other_id`, `s0`, `s1`, ….
     `columns` names the results that are nothing but one sum. With `distinct`, the keys differ.
+    With `nearest`, a side and one of its factors, a pair sums only its k terms where that is highest.
     """
 
     left: Side
@@ -65,13 +66,15 @@ class PairSum:
     sums: tuple[Products, ...]
     columns: Mapping[str, int]
     finish: str
+    nearest: tuple[int, int] | None
 
 
 @dataclass(frozen=True)
 class Top:
     """A SELECT that keeps the rows with the highest `column` in each group of its one input.
-    `k` names the setting that says how many."""
+    `k` names the setting that says how many, and `ties` the columns that settle ties."""
 
     groups: tuple[str, ...]
     column: str
     k: str
+    ties: tuple[str, ...]

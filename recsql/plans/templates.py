@@ -94,13 +94,13 @@ def selects(file: str, dialect: Dialect, swapped: bool = False) -> dict[str, Sel
 
 
 @cache
-def pair_sum(source: str, terms: str | None) -> PairSum | None:
+def pair_sum(source: str, terms: str | None, nearest: str | None) -> PairSum | None:
     def parse() -> PairSum | None:
         from recsql.plans import shapes
 
-        return shapes.pair_sum(source, terms)
+        return shapes.pair_sum(source, terms, nearest)
 
-    return _kept(parse, "pair_sum", source, terms)
+    return _kept(parse, "pair_sum", source, terms, nearest)
 
 
 @cache

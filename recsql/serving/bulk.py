@@ -1,9 +1,19 @@
 """Score many pairs, or make many users' lists, in a job's blocks."""
 
+from dataclasses import replace
+
 from recsql.jobs import shortcuts
 from recsql.jobs.job import Best, Job, Split
 from recsql.models.scoring import Scorer
-from recsql.plans.plan import Plan
+from recsql.plans.plan import Nodes, Plan, Step, step
+
+_ALL_NEW: Nodes = {"new_scores": step("select user_id, item_id, raw_score, support from scores")}
+_PADDED: Nodes = {
+    "padded": step(
+        "select user_id, item_id, raw_score, support, factor from totals "
+        "union all select user_id, item_id, 0, 0, 0 from padding"
+    )
+}
 
 
 def _ready(job: Job, scorer: Scorer, plan: Plan, target: str) -> Plan:
@@ -35,11 +45,21 @@ def make_lists(job: Job, scorer: Scorer, plan: Plan) -> Plan:
     per_user, per_item = float(plan.values["depth"]), _rows_per_item(job, scorer, plan, "lists")
     if scorer.recipe.neighbour == "user":
         per_user += job.count(plan, "ratings")
-    reached, best = plan.closure("lists"), None
-    if shortcuts.top(plan, "top_scores"):
-        among = "allowed" if "allowed" in reached else None
-        without = None if plan.resolve("new_scores") == plan.resolve("scores") else "known"
-        best = Best("scores", "raw_score", plan.values["n"], among, without)
-    return job.compute(
-        plan, "lists", Split("Ranking", {"request": per_user, "history": per_item}, best)
-    )
+    cuts = {"request": per_user, "history": per_item}
+    return job.compute(plan, "lists", Split("Ranking", cuts, _best(plan)))
+
+
+def _best(plan: Plan) -> Best | None:
+    """What the lists read of the scores, or of the totals that a shortlist pads."""
+    if not shortcuts.top(plan, "top_scores"):
+        return None
+    reached = plan.closure("lists")
+    among = "allowed" if "allowed" in reached else None
+    without = None if plan.resolve("new_scores") == plan.resolve("scores") else "known"
+    best = Best("scores", "raw_score", plan.values["n"], among, without, None, _ALL_NEW)
+    if "padded" not in reached:
+        return best
+    shortlist = plan.node("shortlist")
+    assert isinstance(shortlist, Step)
+    padding = "request", shortlist.inputs["likely_items"]
+    return replace(best, step="totals", padding=padding, spared=_ALL_NEW | _PADDED)

@@ -8,7 +8,8 @@ import pytest
 
 import recsql
 from recsql.engines.duckdb import DuckDB
-from recsql.jobs import blocks, products
+from recsql.jobs import blocks
+from recsql.jobs.products import lookups, product
 from recsql.models import ALGORITHMS
 from tests.support import assert_same, random_ratings
 
@@ -68,7 +69,8 @@ def test_products_equal_sql(shop, monkeypatch, name, settings):
         patch.setattr(blocks, "_MAX_BLOCK_ROWS", 20_000)
         in_sql = answers()
     monkeypatch.setattr(blocks, "_MAX_BLOCK_ROWS", 900)
-    monkeypatch.setattr(products, "_CELLS", 2**7)
-    monkeypatch.setattr(products, "_MIN_STEPS", 1)
+    monkeypatch.setattr(product, "_TASK_CELLS", 2**7)
+    monkeypatch.setattr(lookups, "CACHED", 2**7)
+    monkeypatch.setattr(lookups, "_MIN_IDS", 3)
     for found, expected in zip(answers(), in_sql, strict=True):
         assert_same(found, expected)

@@ -1,0 +1,9 @@
+"""The sum over pairs, as a product of matrices. It is the one step that runs outside SQL.
+
+It knows no model: the SQL that it stands in for says what to multiply.
+"""
+
+from recsql.jobs.products.product import Inputs, Product
+from recsql.jobs.products.selections import BestPairs, GivenPairs, PaddedPairs
+
+__all__ = ["BestPairs", "GivenPairs", "Inputs", "PaddedPairs", "Product"]

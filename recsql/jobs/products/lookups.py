@@ -1,0 +1,146 @@
+"""The sums of given pairs. One side is laid out densely, a few ids at a time, and the other
+side's entries look it up."""
+
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
+
+from recsql.jobs.products.matrices import CACHED, Side, Values, alike, cuts
+from recsql.plans.syntax import Products
+
+_MIN_IDS = 64  # laid out at a time, unless that takes more than _MAX_CELLS
+_MAX_CELLS = 2**22
+_TASK = 2**23
+
+
+class Lookups:
+    """Sums over all the axes that a pair shares."""
+
+    def __init__(self, sides: tuple[Side, Side], sums: Collection[Products], laid: int) -> None:
+        self._which, self._laid, self._walked = laid, sides[laid], sides[1 - laid]
+        self._terms = {s: [(term[laid], term[1 - laid]) for term in s] for s in sums}
+        self._width = self._laid.shape[1]
+        self._span = max(CACHED // self._width, min(_MIN_IDS, _MAX_CELLS // self._width), 1)
+
+    def sums(self, pairs: tuple[Values, Values], workers: int) -> dict[Products, Values]:
+        order = np.argsort(pairs[self._which], kind="stable")
+        targets, walkers = pairs[self._which][order], pairs[1 - self._which][order]
+        lengths = self._walked.lengths[walkers]
+        found = {products: np.zeros(len(order)) for products in self._terms}
+
+        def task(first: int, end: int) -> None:
+            part = slice(first, end)
+            for at, sums in self._run(targets[part], walkers[part], lengths[part]):
+                for products, values in sums.items():
+                    found[products][order[part][at]] = values
+
+        edges = cuts(lengths / np.clip(lengths.sum() / workers * 1.001, CACHED, _TASK))
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(task, edges, edges[1:]))
+        return found
+
+    def _spans(self, targets: Values) -> Iterator[tuple[slice, Values, slice, Values]]:
+        """Some pairs and where their rows start; the entries to lay out and their cells."""
+        layout = self._laid.layout(False)
+        edges = np.flatnonzero(np.diff(targets // self._span, prepend=-1, append=-1))
+        for start, stop in pairwise(edges):
+            low, high = targets[start], targets[stop - 1] + 1
+            entries = slice(layout.indptr[low], layout.indptr[high])
+            firsts = np.arange(high - low) * self._width
+            cells = np.repeat(firsts, np.diff(layout.indptr[low : high + 1]))
+            cells += layout.indices[entries]
+            offsets = (targets[start:stop] - low).astype(np.int32) * np.int32(self._width)
+            yield slice(start, stop), offsets, entries, cells
+
+    def _run(
+        self, targets: Values, walkers: Values, lengths: Values
+    ) -> Iterator[tuple[slice | Values, dict[Products, Values]]]:
+        terms = {term for each in self._terms.values() for term in each}
+        size = self._span * self._width
+        dense = {factor: np.zeros(size) for factor, _ in terms}
+        own = sorted({factor for _, factor in terms})
+        for pairs, offsets, entries, cells in self._spans(targets):
+            for factor, table in dense.items():
+                np.add.at(table, cells, self._laid.entries(factor)[entries])
+            for start, stop in pairwise(cuts(lengths[pairs] / CACHED)):
+                part = slice(pairs.start + start, pairs.start + stop)
+                walks = {factor: self._walked.by_id(factor)[walkers[part]] for factor in own}
+                places = np.repeat(offsets[start:stop], lengths[part])
+                places += walks[own[0]].indices
+                for factor, walk in walks.items():
+                    walks[factor] = sparse.csr_matrix(
+                        (walk.data, places, walk.indptr), (stop - start, size)
+                    )
+                dots = {term: walks[term[1]] @ dense[term[0]] for term in terms}
+                yield part, {s: sum(dots[term] for term in ts) for s, ts in self._terms.items()}
+            for table in dense.values():
+                table[slice(None) if 8 * len(cells) > size else cells] = 0
+
+
+class NearestLookups(Lookups):
+    """Sums over the k shared axes where a factor of one side is highest, then the first axes.
+
+    That factor and an entry's place in its row make one integer, which is all that is sorted.
+    """
+
+    def __init__(
+        self, sides: tuple[Side, Side], sums: Collection[Products], by: tuple[int, int], k: int
+    ) -> None:
+        super().__init__(sides, sums, by[0])
+        self._k, self._grades = k, self._laid.entries(by[1])
+        layout = self._walked.layout(False)
+        longest = int(self._walked.lengths.max(initial=0))
+        self._bits = longest.bit_length()
+        walks = sparse.csr_matrix(
+            (np.arange(len(layout.indices)), layout.indices, layout.indptr), layout.shape
+        ).sorted_indices()
+        self._axes = np.append(walks.indices, np.zeros(longest, int))
+        self._own = {
+            factor: np.append(self._walked.entries(factor)[walks.data], np.zeros(longest))
+            for each in self._terms.values()
+            for _, factor in each
+        }
+
+    def _keys(self, grades: Values) -> Values:
+        """Integers in the same order, above 0, with room for a place in their low bits."""
+        if not np.abs(grades).max(initial=0) < 2 ** (60 - self._bits):
+            grades = np.unique(grades, return_inverse=True)[1]
+        keys = grades.astype(np.int64)
+        keys -= keys.min(initial=0) - 1
+        keys <<= self._bits
+        return keys
+
+    def _run(
+        self, targets: Values, walkers: Values, lengths: Values
+    ) -> Iterator[tuple[slice | Values, dict[Products, Values]]]:
+        size, last = self._span * self._width, (1 << self._bits) - 1
+        terms = {term for each in self._terms.values() for term in each}
+        keys, dense = np.zeros(size, np.int64), {f: np.zeros(size) for f, _ in terms if f}
+        starts = self._walked.layout(False).indptr[walkers]
+        for pairs, offsets, entries, cells in self._spans(targets):
+            keys[cells] = self._keys(self._grades[entries])
+            for factor, table in dense.items():
+                table[cells] = self._laid.entries(factor)[entries]
+            for chosen in alike(lengths[pairs], self._k):
+                at, offset = chosen + pairs.start, offsets[chosen, None]
+                places = np.arange(lengths[at[-1]])
+                looked = sliding_window_view(self._axes, len(places))[starts[at]]
+                looked += offset
+                top = keys.take(looked, mode="clip")
+                shortest = lengths[at[0]]
+                top[:, shortest:] *= places[shortest:] < lengths[at, None]
+                top += last - places
+                if len(places) > self._k:
+                    top.partition(-self._k, axis=1)
+                    top = top[:, -self._k :]
+                own = starts[at, None] + (last - (top & last))
+                met, picked = (top > last).astype(float), self._axes.take(own) + offset
+                laid = {0: met} | {f: table.take(picked) * met for f, table in dense.items()}
+                walked = {f: values.take(own) for f, values in self._own.items() if f} | {0: met}
+                dots = {t: np.einsum("ij,ij->i", laid[t[0]], walked[t[1]]) for t in terms}
+                yield at, {s: sum(dots[term] for term in ts) for s, ts in self._terms.items()}
+            keys[slice(None) if 8 * len(cells) > size else cells] = 0

@@ -1,0 +1,164 @@
+"""Ids as small integers, and rows of a table as sparse matrices."""
+
+import threading
+from bisect import bisect_left
+from collections.abc import Callable, Hashable
+from functools import wraps
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy import sparse
+
+T = TypeVar("T")
+Codes = NDArray[np.int32]
+Values = NDArray[Any]
+CACHED = 2**18  # cells or lookups at a time, so that they stay in the processor's cache
+
+
+class Shared:
+    """An object that threads work with together."""
+
+    def __init__(self) -> None:
+        self.lock, self.made = threading.RLock(), dict[Hashable, Any]()
+
+
+def once(make: Callable[..., T]) -> Callable[..., T]:
+    """Remember a method's results. Threads wait for one, and do not make their own."""
+
+    @wraps(make)
+    def made(self: Shared, *arguments: Hashable) -> Any:
+        if (key := (make, *arguments)) not in self.made:
+            with self.lock:
+                if key not in self.made:
+                    self.made[key] = make(self, *arguments)
+        return self.made[key]
+
+    return made
+
+
+class Labels:
+    """The distinct ids of some columns, numbered in their order."""
+
+    def __init__(self, first: pa.ChunkedArray, *more: pa.ChunkedArray) -> None:
+        more = tuple(each.cast(first.type).drop_null() for each in more)
+        column = pa.chunked_array([c for each in (first, *more) for c in each.chunks], first.type)
+        self.are_text = not pa.types.is_integer(column.type)
+        self._lookup: Codes | None = None
+        ends = pc.min_max(column).as_py() if len(column) and not self.are_text else None
+        if ends and ends["min"] >= 0 and ends["max"] < max(4 * len(column), 2**16):
+            present = np.zeros(ends["max"] + 2, bool)
+            for chunk in column.chunks:
+                present[chunk.to_numpy()] = True
+            self._lookup = np.where(present, np.cumsum(present) - 1, -1).astype(np.int32)
+            self.values = pa.array(np.flatnonzero(present), column.type)
+        else:
+            self.values = pc.unique(column).sort()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def codes(self, column: pa.ChunkedArray) -> Codes:
+        """Each id's number, or -1."""
+        if self._lookup is not None and len(column) and not column.null_count:
+            parts = [chunk.to_numpy() for chunk in column.chunks if len(chunk)]
+            if min(part.min() for part in parts) >= 0:
+                return np.concatenate([self._lookup.take(part, mode="clip") for part in parts])
+        found = pc.index_in(column, self.values.cast(column.type)).fill_null(-1)
+        return np.asarray(found.to_numpy(), np.int32)
+
+    def place(self, value: Any) -> int:
+        """How many ids come before this one."""
+        wanted = str(value) if self.are_text else value
+        return bisect_left(self.values, wanted, key=lambda scalar: scalar.as_py())
+
+    def column(self, codes: Values) -> pa.Array:
+        if self.are_text:
+            numbers = codes.astype(np.int32, copy=False)
+            return pa.DictionaryArray.from_arrays(numbers, self.values, safe=False)
+        return pa.array(self.values.to_numpy().take(codes))
+
+
+class Layout:
+    """Where each row of a table goes in a matrix. Rows with a code of -1 are left out, and rows
+    with the same place stay apart, as they do in a join."""
+
+    def __init__(self, rows: Codes, columns: Codes, shape: tuple[int, int]) -> None:
+        self.order: Values | None = None
+        if len(rows) and min(rows.min(), columns.min()) < 0:
+            self.order = np.flatnonzero((rows >= 0) & (columns >= 0))
+            rows, columns = rows[self.order], columns[self.order]
+        self.shape, self.indices = shape, columns
+        if (rows[1:] >= rows[:-1]).all():
+            starts = np.searchsorted(rows, np.arange(shape[0] + 1, dtype=np.int32))
+            self.indptr = starts.astype(np.int32)
+            return
+        # With one entry per column, changing the format is a counting sort.
+        ends = np.arange(len(rows) + 1, dtype=np.int32)
+        by_row = sparse.csc_matrix((columns, rows, ends), (shape[0], len(rows))).tocsr()
+        self.order = by_row.indices if self.order is None else self.order[by_row.indices]
+        self.indices, self.indptr = by_row.data, by_row.indptr
+
+    def arranged(self, values: Values) -> Values:
+        return values if self.order is None else values.take(self.order)
+
+    def matrix(self, values: Values | None = None) -> sparse.csr_matrix:
+        """With a column of the table as its values, or else with ones."""
+        data = np.ones(len(self.indices)) if values is None else self.arranged(values)
+        return sparse.csr_matrix((data, self.indices, self.indptr), self.shape)
+
+
+class Side(Shared):
+    """The rows of one input: an id, an axis and factors. Factor 0 is the number 1."""
+
+    def __init__(self, rows: pa.Table, ids: Labels, axes: Labels) -> None:
+        super().__init__()
+        self.ids, self.shape = ids, (len(ids), len(axes))
+        self.codes = ids.codes(rows["id"]), axes.codes(rows["axis"])
+        self._factors = [None, *(column.fill_null(0).to_numpy() for column in rows.columns[2:])]
+
+    @once
+    def layout(self, flipped: bool) -> Layout:
+        rows, columns = self.codes[::-1] if flipped else self.codes
+        return Layout(rows, columns, self.shape[::-1] if flipped else self.shape)
+
+    @property
+    def lengths(self) -> Values:
+        return np.diff(self.layout(False).indptr)
+
+    @once
+    def by_id(self, factor: int) -> sparse.csr_matrix:
+        return self.layout(False).matrix(self._factors[factor])
+
+    @once
+    def by_axis(self, factor: int) -> sparse.csr_matrix:
+        return self.layout(True).matrix(self._factors[factor])
+
+    @once
+    def entries(self, factor: int) -> Values:
+        """The values of `by_id`, where the ones take no memory."""
+        layout, values = self.layout(False), self._factors[factor]
+        ones = np.broadcast_to(1.0, len(layout.indices))
+        return ones if values is None else layout.arranged(values)
+
+
+def row_numbers(indptr: Values) -> Codes:
+    """The row of each entry."""
+    return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
+
+
+def cuts(shares: Values) -> NDArray[np.int64]:
+    """The edges of runs whose shares add up to about 1."""
+    before = np.floor(np.cumsum(shares) - shares)
+    return np.flatnonzero(np.diff(before, prepend=-1, append=np.inf))
+
+
+def alike(lengths: Values, least: int) -> list[Values]:
+    """The places of the rows that are not empty, in groups of about one length, shortest first."""
+    order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
+    sizes = np.ceil(np.log(np.maximum(lengths[order], least) / least) * 2)
+    edges = np.union1d(np.flatnonzero(np.diff(sizes)) + 1, cuts(lengths[order] / CACHED))
+    return [order[start:stop] for start, stop in pairwise(edges)]

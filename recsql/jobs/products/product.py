@@ -1,0 +1,246 @@
+"""The sums of all pairs that meet, for a range of ids at a time."""
+
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from recsql.jobs.products import dense
+from recsql.jobs.products.lookups import Lookups, NearestLookups
+from recsql.jobs.products.matrices import (
+    Labels,
+    Layout,
+    Shared,
+    Side,
+    Values,
+    cuts,
+    once,
+    row_numbers,
+)
+from recsql.plans.syntax import PairSum, Products
+
+T = TypeVar("T")
+COUNT: Products = ((0, 0),)
+BARRED = -1e200
+_BLOCK_STEPS = 2**30  # multiplications between two reports of progress
+_TASK_STEPS = 2**26  # and between two looks for Ctrl-C
+_TASK_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`left` and `right` are the rows of the sides' queries, and `nearest` is the k of a shape
+    that has one. Only the other ids in `among` are wanted, and no pair in `without`."""
+
+    shape: PairSum
+    left: pa.Table
+    right: pa.Table
+    workers: int
+    nearest: int = 0
+    among: pa.Table | None = None
+    without: pa.Table | None = None
+
+
+@dataclass
+class Part:
+    """Some pairs, with those of their sums that are known so far."""
+
+    rows: Values
+    columns: Values
+    sums: dict[Products, Values] = field(default_factory=dict)
+
+    def where(self, kept: Values) -> "Part":
+        at = np.flatnonzero(kept)
+        sums = {products: values.take(at) for products, values in self.sums.items()}
+        return Part(self.rows.take(at), self.columns.take(at), sums)
+
+    @staticmethod
+    def joined(parts: list["Part"]) -> "Part":
+        return Part(
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([part.columns for part in parts]),
+            {s: np.concatenate([part.sums[s] for part in parts]) for s in parts[0].sums},
+        )
+
+
+class Product(Shared):
+    """`extra` has ids of each side that may have no rows."""
+
+    def __init__(self, inputs: Inputs, *extra: pa.ChunkedArray) -> None:
+        super().__init__()
+        self._shape, self._workers, self._nearest = inputs.shape, inputs.workers, inputs.nearest
+        self._sums = list(dict.fromkeys([COUNT, *inputs.shape.sums]))
+        left, right = inputs.left, inputs.right
+        if inputs.among is not None:
+            allowed = pc.is_in(right["id"], inputs.among.column(0).cast(right["id"].type))
+            right = right if pc.all(allowed).as_py() else right.filter(allowed)
+        columns = (left["id"], *extra[:1]), (right["id"], *extra[1:]), (right["axis"],)
+        self.ids, self.others, axes = self._each(lambda ids: Labels(*ids), columns)
+        self._left, self._right = self._each(
+            lambda side: Side(*side, axes), [(left, self.ids), (right, self.others)]
+        )
+        self._size = len(self.ids), len(self.others)
+        barred = [] if inputs.without is None else [self._pairs(*inputs.without.columns)]
+        if inputs.shape.distinct:
+            barred.append(self._pairs(*[pa.chunked_array([self.ids.values])] * 2))
+        self._barred = reduce(lambda a, b: a + b, barred) if barred else None
+
+    def _each(self, work: Callable[[Any], T], tasks: Collection[Any]) -> list[T]:
+        with ThreadPoolExecutor(self._workers) as pool:
+            return list(pool.map(work, tasks))
+
+    def _pairs(self, ids: pa.ChunkedArray, others: pa.ChunkedArray) -> sparse.csr_matrix:
+        return Layout(self.ids.codes(ids), self.others.codes(others), self._size).matrix()
+
+    @cached_property
+    def _steps(self) -> Values:
+        """The multiplications behind each id."""
+        lengths = np.bincount(self._right.codes[1], minlength=self._right.shape[1])
+        return np.asarray(self._left.by_id(0) @ lengths.astype(float))
+
+    @cached_property
+    def _met(self) -> Values:
+        """About how many pairs each id has."""
+        width = max(len(self.others), 1)
+        return np.asarray(width * -np.expm1(-self._steps / width))
+
+    @property
+    def n_pairs(self) -> float:
+        return float(self._met.sum())
+
+    @property
+    def _costs(self) -> tuple[Values, Values]:
+        """For each id, the pairs that it gives and the multiplications behind them."""
+        return self._met, self._steps
+
+    def starts(self, budget: int) -> list[Any]:
+        """The first id of each block of about that many pairs."""
+        pairs, steps = self._costs
+        firsts = cuts(np.maximum(pairs / budget, steps / _BLOCK_STEPS))[:-1]
+        return list(self.ids.values.take(firsts).tolist())
+
+    def tables(self, first: Any, end: Any) -> list[pa.Table]:
+        """The sums of the ids from `first` to before `end`, where None is no bound."""
+        return [self._table(self._parts(self._between(first, end)))]
+
+    def _between(self, first: Any, end: Any) -> Values:
+        low = 0 if first is None else self.ids.place(first)
+        return np.arange(low, len(self.ids) if end is None else self.ids.place(end), dtype=np.int32)
+
+    def _table(self, parts: list[Part]) -> pa.Table:
+        def batch(part: Part) -> pa.RecordBatch:
+            sums = {f"s{n}": part.sums[products] for n, products in enumerate(self._shape.sums)}
+            ids = {"id": self.ids.column(part.rows), "other_id": self.others.column(part.columns)}
+            return pa.record_batch(ids | sums)
+
+        none = np.zeros(0, np.int32)
+        empty = Part(none, none, dict.fromkeys(self._shape.sums, none))
+        return pa.Table.from_batches(self._each(batch, parts or [empty]))
+
+    def _parts(self, ids: Values) -> list[Part]:
+        sums, ids = [COUNT] if self._nearest else self._sums, ids[self._steps[ids] > 0]
+        parts = self._each(lambda some: self._multiplied(some, sums), self._tasks(ids))
+        if self._nearest and parts:
+            whole = Part.joined(parts)
+            return [self._completed(Part(whole.rows, whole.columns))]
+        return parts
+
+    def _tasks(self, ids: Values) -> list[Values]:
+        cells = max(len(self.others), self._left.shape[1] / 4) if self._is_dense else self._met[ids]
+        shares = np.maximum(self._steps[ids] / _TASK_STEPS, cells / _TASK_CELLS)
+        return [ids[start:stop] for start, stop in pairwise(cuts(shares))]
+
+    @cached_property
+    def _is_dense(self) -> bool:
+        return dense.is_full(int(self.n_pairs), self._size)
+
+    def _multiplied(self, ids: Values, sums: Collection[Products]) -> Part:
+        """The pairs whose first sum is not 0."""
+        if self._is_dense:
+            return self._picked(ids, *self._arrays(ids, sums))
+        results = [self._lefts(ids, products) @ self._rights(products) for products in sums]
+        rows, columns = row_numbers(results[0].indptr), results[0].indices
+        found = {
+            s: _like(result, results[0], rows) for s, result in zip(sums, results, strict=True)
+        }
+        return Part(ids[rows], columns, found).where(results[0].data > BARRED / 2)
+
+    def _lefts(self, ids: Values, products: Products) -> sparse.csr_matrix:
+        """Times `_rights`, this is a sum. A pair that is barred gets a huge negative term."""
+        lefts = [self._left.by_id(factor)[ids] for factor, _ in products]
+        lefts += [] if self._barred is None else [self._barred[ids]]
+        return lefts[0] if len(lefts) == 1 else sparse.hstack(lefts, "csr")
+
+    @once
+    def _rights(self, products: Products) -> sparse.csr_matrix:
+        rights = [self._right.by_axis(factor) for _, factor in products]
+        if self._barred is not None:
+            rights.append(sparse.identity(len(self.others), format="csr") * BARRED)
+        stacked = sparse.vstack(rights, "csr") if len(rights) > 1 else rights[0]
+        if len(products) > 1:
+            stacked.eliminate_zeros()
+        return stacked
+
+    @once
+    def _term(self, factors: tuple[int, int]) -> dense.Term:
+        return dense.Term(self._left, self._right, factors)
+
+    def _arrays(
+        self, ids: Values, sums: Collection[Products]
+    ) -> tuple[Values, dict[Products, Values]]:
+        """Which cells of these rows hold a pair, and the sums in every cell."""
+        terms = {t: self._term(t).rows(ids, self._steps[ids]) for t in set[Any]().union(*sums)}
+        found = {
+            s: reduce(lambda a, b: np.add(a, b, dtype=float), [terms[t] for t in s]) for s in sums
+        }
+        met = next(iter(found.values())) != 0
+        if self._barred is not None:
+            barred = self._barred[ids]
+            met[row_numbers(barred.indptr), barred.indices] = False
+        return met, found
+
+    @staticmethod
+    def _picked(ids: Values, kept: Values, arrays: dict[Products, Values]) -> Part:
+        cells, lengths = np.flatnonzero(kept), np.count_nonzero(kept, axis=1)
+        sums = {products: array.take(cells) for products, array in arrays.items()}
+        cells -= np.repeat(np.arange(len(ids)) * kept.shape[1], lengths)
+        return Part(np.repeat(ids, lengths), cells, sums)
+
+    def _completed(self, part: Part) -> Part:
+        """With the sums that it lacks."""
+        sums = tuple(s for s in self._sums if s not in part.sums)
+        if not len(part.rows):
+            part.sums |= dict.fromkeys(sums, np.zeros(0))
+        elif sums:
+            walks = self._left.lengths[part.rows].sum(), self._right.lengths[part.columns].sum()
+            lookups = self._lookups(sums, int(walks[1] > walks[0]))
+            part.sums |= lookups.sums((part.rows, part.columns), self._workers)
+        return part
+
+    @once
+    def _lookups(self, sums: tuple[Products, ...], longer: int) -> Lookups:
+        sides = self._left, self._right
+        if self._shape.nearest:
+            return NearestLookups(sides, sums, self._shape.nearest, self._nearest)
+        return Lookups(sides, sums, longer)
+
+
+def _like(result: sparse.csr_matrix, model: sparse.csr_matrix, rows: Values) -> Values:
+    """A product's values in the order of another's entries. It lacks those that are 0."""
+    if np.array_equal(result.indptr, model.indptr) and np.array_equal(
+        result.indices, model.indices
+    ):
+        return np.asarray(result.data)
+    if not len(rows):
+        return np.zeros(0)
+    if result.shape[0] * result.shape[1] <= 16 * len(rows):
+        return np.asarray(result.toarray()[rows, model.indices])
+    result.sum_duplicates()
+    return np.asarray(result[rows, model.indices]).ravel()

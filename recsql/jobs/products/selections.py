@@ -1,0 +1,187 @@
+"""Products that give fewer pairs than meet, or a few more."""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.lib.stride_tricks import sliding_window_view
+from sparse_dot_topn import _has_openmp_support, sp_matmul_topn
+
+from recsql.jobs.products import dense
+from recsql.jobs.products.matrices import Values, alike, cuts, row_numbers
+from recsql.jobs.products.product import BARRED, COUNT, Inputs, Part, Product
+
+_TIE = 2e-9
+_MARGIN = 6
+_CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C
+_PADDED_CELLS = 2**20
+
+
+class GivenPairs(Product):
+    """Those of some pairs that meet."""
+
+    def __init__(self, inputs: Inputs, pairs: pa.Table) -> None:
+        super().__init__(inputs)
+        self._wanted = self._pairs(*pairs.columns)
+
+    @property
+    def _costs(self) -> tuple[Values, Values]:
+        pairs = np.diff(self._wanted.indptr).astype(float)
+        usual = len(self._right.codes[0]) / max(len(self.others), 1)
+        return pairs, pairs * np.minimum(self._left.lengths, usual)
+
+    def _parts(self, ids: Values) -> list[Part]:
+        wanted = self._wanted[ids]
+        part = self._completed(Part(ids[row_numbers(wanted.indptr)], wanted.indices))
+        kept = part.sums[COUNT] > 0
+        if self._barred is not None and len(kept):
+            kept &= np.asarray(self._barred[part.rows, part.columns]).ravel() == 0
+        return [part.where(kept)]
+
+
+class BestPairs(Product):
+    """Each id's k highest of one sum, and all that tie; or all, if k are not above 0."""
+
+    def __init__(self, inputs: Inputs, column: int, k: int) -> None:
+        super().__init__(inputs)
+        self._sum, self._k = inputs.shape.sums[column], k
+
+    @property
+    def _costs(self) -> tuple[Values, Values]:
+        return np.minimum(self._met, self._k), self._steps
+
+    @cached_property
+    def _is_dense(self) -> bool:
+        return dense.is_full(len(self._right.codes[0]), self._right.shape)
+
+    def _parts(self, ids: Values) -> list[Part]:
+        parts, rest = [], ids[self._steps[ids] > 0]
+        if not self._is_dense and len(rest):
+            edges = cuts(self._steps[rest] / _CALL_STEPS)
+            found = [self._highest(rest[start:stop]) for start, stop in pairwise(edges)]
+            parts, rest = [part for part, _ in found], np.concatenate([left for _, left in found])
+        parts += self._each(self._in_full, self._tasks(rest))
+        return [self._completed(Part.joined(parts))] if parts else []
+
+    def _highest(self, ids: Values) -> tuple[Part, Values]:
+        """The library breaks ties its own way and drops zeros. So it is asked for more than k,
+        and the ids whose tie runs past that, or that have too few, are returned as undone."""
+        k, depth = self._k, min(self._k + _MARGIN, len(self.others))
+        left, right = self._lefts(ids, self._sum), self._rights(self._sum)
+        threads = self._workers if _has_openmp_support else 1
+        top = sp_matmul_topn(left, right, depth, 0, sort=True, n_threads=threads)
+        lengths, rows, padded = np.diff(top.indptr), row_numbers(top.indptr), np.append(top.data, 0)
+        kth = np.where(lengths >= k, padded[np.minimum(top.indptr[:-1] + k - 1, top.nnz)], 0)
+        floor = _floor(kth)
+        undone = (kth <= _TIE) | ((lengths == depth) & (padded[top.indptr[1:] - 1] >= floor))
+        part = Part(ids[rows], top.indices, {self._sum: top.data})
+        return part.where((top.data >= floor[rows]) & ~undone[rows]), ids[undone]
+
+    def _in_full(self, ids: Values) -> Part:
+        sums = dict.fromkeys([COUNT, self._sum])
+        if self._is_dense:
+            met, arrays = self._arrays(ids, sums)
+            values, k = np.where(met, arrays[self._sum], BARRED), min(self._k, len(self.others))
+            kth = np.partition(values, -k, axis=1)[:, -k]
+            return self._picked(ids, met & (values >= _floor(kth)[:, None]), arrays)
+        part = self._multiplied(ids, sums)
+        part.sums = {self._sum: part.sums[self._sum]}
+        return _top(part, ids, part.sums[self._sum], self._k)
+
+
+class PaddedPairs(Product):
+    """The pairs and, as a second table, the first k others of an order that each id lacks.
+
+    `order` has others and their merits. With a `column`, the pairs are only each id's k highest
+    of that sum plus the merit.
+    """
+
+    def __init__(
+        self, inputs: Inputs, ids: pa.Table, order: pa.Table, column: int | None, k: int
+    ) -> None:
+        super().__init__(inputs, ids.column(0), order.column(0))
+        self._sum, self._k = None if column is None else inputs.shape.sums[column], k
+        self._order = self.others.codes(order.column(0))
+        self._places = np.full(len(self.others), len(order))
+        self._places[self._order] = np.arange(len(order))
+        self._merits = np.append(order.column(1).to_numpy(), BARRED)[self._places]
+
+    @property
+    def _costs(self) -> tuple[Values, Values]:
+        return self._k + (np.minimum(self._met, self._k) if self._sum else self._met), self._steps
+
+    @cached_property
+    def _is_dense(self) -> bool:
+        if self._sum:
+            return dense.is_full(len(self._right.codes[0]), self._right.shape)
+        return super()._is_dense
+
+    def tables(self, first: Any, end: Any) -> list[pa.Table]:
+        tasks = self._tasks(self._between(first, end)) if len(self.others) else []
+        found, none = self._each(self._padded, tasks), np.zeros(0, np.int32)
+        parts = [part for part, _ in found]
+        lacking = Part.joined([Part(none, none), *(pads for _, pads in found)])
+        if self._sum and parts:
+            # A pair may meet although its sum is 0.
+            lacking.sums[self._sum] = np.zeros(len(lacking.rows))
+            both = self._completed(Part.joined([lacking, *parts]))
+            parts, lacking = [both.where(both.sums[COUNT] > 0)], both.where(both.sums[COUNT] == 0)
+        ends = self.ids.column(lacking.rows), self.others.column(lacking.columns)
+        return [self._table(parts), pa.table(ends, ["id", "other_id"])]
+
+    def _padded(self, ids: Values) -> tuple[Part, Part]:
+        if not self._sum:
+            part = self._multiplied(ids, self._sums)
+            return part, self._lacking(ids, part)
+        part = self._multiplied(ids, [self._sum])
+        values = part.sums[self._sum] + self._merits.take(part.columns)
+        return _top(part, ids, values, self._k), self._lacking(ids, part)
+
+    def _lacking(self, ids: Values, part: Part) -> Part:
+        held = [(_starts(part, ids), part.columns)]
+        if self._barred is not None:
+            barred = self._barred[ids]
+            held.append((barred.indptr, barred.indices))
+        reach = np.minimum(sum(np.diff(starts) for starts, _ in held) + self._k, len(self._order))
+        found, span = [], max(_PADDED_CELLS // int(reach.max(initial=1)), 1)
+        for low in range(0, len(ids), span):
+            numbers, width = np.arange(len(ids[low : low + span])), reach[low : low + span].max()
+            free, places = np.ones((len(numbers), width + 1), bool), self._places.clip(max=width)
+            for starts, columns in held:
+                ends = starts[low : low + span + 1]
+                cells = places.take(columns[ends[0] : ends[-1]])
+                cells += np.repeat(numbers * (width + 1), np.diff(ends))
+                free.ravel()[cells] = False
+            # Most ids find enough near the front.
+            enough = np.count_nonzero(free[:, : 32 * self._k], axis=1) > self._k
+            free[enough, 32 * self._k :] = free[:, -1] = False
+            rows, columns = np.divmod(np.flatnonzero(free), width + 1)
+            kept = np.arange(len(rows)) - np.searchsorted(rows, numbers)[rows] < self._k
+            found.append(Part(ids[low + rows[kept]], self._order[columns[kept]]))
+        return Part.joined(found)
+
+
+def _starts(part: Part, ids: Values) -> Values:
+    """Where the pairs of each id start, and where the last end."""
+    return np.append(np.searchsorted(part.rows, ids), len(part.rows))
+
+
+def _floor(kth: Values) -> Values:
+    """The least value that may tie with each of these. If one is not above 0, all are kept."""
+    return np.where(kth > _TIE, kth * (1 - 1e-14) - _TIE, BARRED / 2)
+
+
+def _top(part: Part, ids: Values, values: Values, k: int) -> Part:
+    """The pairs with each id's k highest values, and all that tie."""
+    starts = _starts(part, ids)
+    lengths, kth = np.diff(starts), np.zeros(len(ids))
+    padded = np.append(values, np.zeros(lengths.max()))
+    for rows in alike(np.where(lengths > k, lengths, 0), k):
+        places = np.arange(lengths[rows[-1]])
+        table = sliding_window_view(padded, len(places))[starts[rows]]
+        table[places >= lengths[rows, None]] = -np.inf
+        table.partition(-k, axis=1)
+        kth[rows] = table[:, -k]
+    return part.where(values >= np.repeat(_floor(kth), lengths))
