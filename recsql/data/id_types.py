@@ -76,7 +76,6 @@ def widen(installation: Installation, catalog: Catalog, columns: Iterable[str]) 
             installation, catalog, engine.name([fit.tables["fingerprints"]]), changed
         )
         fit.rebuild = True
-    catalog.epoch += 1
     return changed
 
 

@@ -56,11 +56,12 @@ def load_items(installation: Installation, read: "Items", *, replace: bool) -> I
             retyped = [
                 n for n, kind in old.items() if not is_text(kind) and is_text(after.get(n, ""))
             ]
+            other_texts = catalog.text_columns != text_columns(after)
             catalog.text_columns = text_columns(after)
             if replace and integers:
                 id_types.narrow(installation, catalog, ["item_id"])
             definitions.define_views(installation, catalog)
-            for name in relations.models_of(catalog, "text_knn"):
+            for name in relations.model_names(catalog) if other_texts else ():
                 definitions.define_functions(installation, catalog, name)
             ratings = store.query(installation.data(catalog), "ratings").sql
             unlisted = store.unlisted(engine, ratings)
@@ -76,7 +77,7 @@ def text_columns(columns: dict[str, str]) -> list[str]:
 
 def _check_text_models(catalog: Catalog, columns: Iterable[str]) -> None:
     present = {column.lower() for column in columns}
-    for name in relations.models_of(catalog, "text_knn"):
+    for name in catalog.models:
         for column in relations.declared(catalog, name)[1].get("columns") or ():
             if column.lower() not in present:
                 raise RecsqlError(f"The model {name} reads {column}. Keep it, or drop that model.")

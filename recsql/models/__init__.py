@@ -1,10 +1,17 @@
 """The built-in algorithms. Everything else finds them here."""
 
-from recsql.models import ranking, rating, text
+from recsql.models import auto, ranking, rating, text
 
 ALGORITHMS = {
     algorithm.name: algorithm
-    for algorithm in (*rating.ALGORITHMS, *ranking.ALGORITHMS, *text.ALGORITHMS)
+    for algorithm in (
+        *rating.ALGORITHMS,
+        auto.AUTO,
+        *ranking.ALGORITHMS,
+        auto.TRENDING,
+        auto.NEXT_ITEM,
+        text.TEXT_KNN,
+    )
 }
 DEFAULT_PREDICTOR = "residual_knn"
-DEFAULT_RANKER = "rp3beta"
+DEFAULT_RANKER = "auto"

@@ -14,7 +14,8 @@ Settings = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Setting:
-    """`kind` is int, float, str or list (of names). `search` is what `tune` tries by default."""
+    """`kind` is int, float, str, list (of names) or dict (of names to numbers). `search` is what
+    `tune` tries by default."""
 
     kind: type
     default: Any
@@ -36,12 +37,23 @@ class Setting:
             if isinstance(names, Sequence) and names and all(isinstance(n, str) for n in names):
                 return list(names)
             raise RecsqlError(f"{name} must be a list of column names, not {value!r}.")
+        if self.kind is dict:
+            return _numbers(name, value)
         if self.kind is str:
             if isinstance(value, str) and (value in self.choices or not self.choices):
                 return value
             wanted = "one of " + ", ".join(self.choices) if self.choices else "text"
             raise RecsqlError(f"{name} must be {wanted}, not {value!r}.")
         return check_number(name, value, self.kind, self.lowest, self.highest)
+
+
+def _numbers(name: str, value: Any) -> dict[str, float]:
+    """As text, `walks:1,base:0.01`."""
+    if isinstance(value, str):
+        value = dict(entry.strip().rpartition(":")[::2] for entry in value.split(","))
+    if not (isinstance(value, Mapping) and value and all(isinstance(k, str) and k for k in value)):
+        raise RecsqlError(f"{name} must map names to numbers, as in a:1,b:0.5, not {value!r}.")
+    return {key: check_number(key, each, float, -(10**6), 10**6) for key, each in value.items()}
 
 
 @dataclass(frozen=True)
@@ -76,6 +88,10 @@ class Recipe:
     additive: bool = False
     #: A fit also stores each user's plain list, where planning it is slow.
     keeps_lists: bool = False
+    #: Stages that a stored fit shows as views named `<model>_<key>`.
+    published: Mapping[str, str] = field(default_factory=dict)
+    #: A small stage, and what puts its rows into words for `status`.
+    summary: tuple[str, Callable[[Sequence[Mapping[str, Any]]], str]] | None = None
     #: Hashes an input other than the users' rows that makes a fit stale.
     watch: Node | None = None
     without_ratings: bool = False

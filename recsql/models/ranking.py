@@ -123,3 +123,4 @@ ALGORITHMS = (
         repeats=True,
     ),
 )
+RP3BETA = ALGORITHMS[0]

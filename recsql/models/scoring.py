@@ -56,7 +56,7 @@ class Scorer:
         plan = self.data.bind(shared.common(self.facts) | recipe.steps)
         if f"{recipe.neighbour}_id" in plan.not_text:
             plan = replace(plan, not_text=plan.not_text | {"id"})
-        kinds = {"term_kind": recipe.neighbour, "base_kind": recipe.base}
+        kinds = {"term_kind": recipe.neighbour, "base_kind": recipe.base, "holdout": "time"}
         return plan.set(**{**self.settings, **kinds, **recipe.values})
 
     @cached_property

@@ -82,20 +82,18 @@ def _text_knn(settings: Settings, data: Data) -> Recipe:
     )
 
 
-ALGORITHMS = (
-    Algorithm(
-        "text_knn",
-        "Items whose text is like that of the user's items, rated or not.",
-        "ranking",
-        _text_knn,
-        {
-            "columns": Setting(list, None, "Columns of items to read; by default all text ones."),
-            "k": shared.neighbours(50, "Neighbours kept per item.", (20, 50, 100, 200)),
-            **TOKEN_SETTINGS,
-            "max_pairs": Setting(
-                int, 100_000_000, "Bounds the search for neighbours.", lowest=1, highest=10**12
-            ),
-            "half_life": shared.HALF_LIFE,
-        },
-    ),
+TEXT_KNN = Algorithm(
+    "text_knn",
+    "Items whose text is like that of the user's items, rated or not.",
+    "ranking",
+    _text_knn,
+    {
+        "columns": Setting(list, None, "Columns of items to read; by default all text ones."),
+        "k": shared.neighbours(50, "Neighbours kept per item.", (20, 50, 100, 200)),
+        **TOKEN_SETTINGS,
+        "max_pairs": Setting(
+            int, 100_000_000, "Bounds the search for neighbours.", lowest=1, highest=10**12
+        ),
+        "half_life": shared.HALF_LIFE,
+    },
 )

@@ -59,7 +59,7 @@ def require_data(runner: Runner, scorer: Scorer, *, allow_empty: bool = False) -
         raise RecsqlError("There are no ratings yet. Add some with load, use or rate.")
     raise RecsqlError(
         f"{scorer.name} predicts ratings, and this data has only interactions. Use a ranking "
-        "model: rp3beta, cooccurrence, ease, buy_again or popular."
+        "model, such as auto, rp3beta, cooccurrence, ease, buy_again or popular."
     )
 
 
@@ -121,7 +121,10 @@ def _rebuild(update: Update, scorer: Scorer) -> Update:
     with job.reading(plan, *scorer.stages, first="fingerprints") as plan:
         plan = job.build(plan, scorer.stages)
         for name in names:
-            update.queries[name] = plan.render(name, order="item_id" * name.endswith("weights"))
+            # Neighbours are looked up by item. The sums of all pairs are made in that order.
+            pairs = "other_item_id" in job.engine.columns(plan.reference(name))
+            order = "item_id" if pairs and not name.endswith("pair_sums") else ""
+            update.queries[name] = plan.render(name, order=order)
         if scorer.recipe.keeps_lists and job.home.plans_slowly:
             lists = make_lists(job, scorer, plan).reference("lists")
             update.queries["kept_lists"] = (
@@ -159,6 +162,7 @@ def fit_stored(installation: Installation, name: str) -> None:
                 installation.claim(catalog, dict.fromkeys(tables.values(), "table"))
                 _publish(engine, update, old, lambda stage: engine.name([tables[stage]]))
                 catalog.fits[name] = _record(scorer, update, tables)
+                catalog.fits[name].views = old.views if old else []
                 if not old or old.tables != tables or old.digest != scorer.digest:
                     definitions.define_functions(installation, catalog, name)
         if old and (unused := set(old.tables.values()) - set(tables.values())):

@@ -15,7 +15,7 @@ from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
 from recsql.serving import fitting, granted
-from recsql.state import relations
+from recsql.state import fit_ids, relations
 from recsql.state.catalog import Fit
 from recsql.state.installation import Installation, State
 
@@ -128,14 +128,28 @@ class PrivateHandle(Handle):
     ) -> None:
         super().__init__(installation, algorithm)
         self._settings = settings
-        self._fitting = threading.Lock()
+        self._fitting = threading.RLock()
+        self._integer_ids: set[str] = set()
         self._fitted: tuple[Engine | None, Fit, int] | None = None
         self._cached: tuple[State, object, Runner, Scorer] | None = None
 
     def _valid_fit(self, state: State) -> tuple[Engine | None, Fit | None]:
         """The fit, and the embedded engine that holds it if the data is on a server."""
+        if any(state.catalog.ids[column] == "text" for column in self._integer_ids):
+            self._widen(state)
         fitted = self._fitted
         return fitted[:2] if fitted and fitted[2] == state.catalog.epoch else (None, None)
+
+    def _widen(self, state: State) -> None:
+        """Follow ids that have become text since the fit, in this process or another."""
+        with self._fitting:
+            widened = {c for c in self._integer_ids if state.catalog.ids[c] == "text"}
+            if widened and self._fitted and self._fitted[2] == state.catalog.epoch:
+                local, fit, epoch = self._fitted
+                tables = {stage: t for stage, t in fit.tables.items() if stage != "kept_lists"}
+                fit_ids.widen(local or self.installation.engine, tables.values(), widened)
+                self._fitted = local, replace(fit, tables=tables, rebuild=True), epoch
+            self._integer_ids = self._integer_ids - widened
 
     def current(self, state: State) -> tuple[Runner, Scorer]:
         granted.is_needed(self.installation.engine, state, None)
@@ -174,6 +188,7 @@ class PrivateHandle(Handle):
             local = local if old else installation.engine.local(always=True)
             fit = fitting.fit_private(replace(runner, local=local), scorer, old)
             self._fitted = local, fit, state.catalog.epoch
+            self._integer_ids = {c for c, kind in state.catalog.ids.items() if kind == "integer"}
             if old is None:
                 installation.private.add(self)
                 engine = installation.engine

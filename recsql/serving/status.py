@@ -10,13 +10,14 @@ from recsql.serving import fitting
 from recsql.state import relations
 from recsql.state.installation import Installation, State
 
-COLUMNS = ["model", "algorithm", "settings", "fitted_at", "stale", "changed_users"]
+COLUMNS = ["model", "algorithm", "settings", "fitted_at", "stale", "changed_users", "learned"]
 
 
 @dataclass(frozen=True, repr=False)
 class Status:
     """`models` has a dict per stored model. `changed_users` counts users whose rows differ from
-    what its last fit saw; it and `stale` are None for a model that answers live."""
+    what its last fit saw; it and `stale` are None for a model that answers live. `learned` says
+    in words what a fit learned."""
 
     source: str
     ratings: int
@@ -47,7 +48,7 @@ class Status:
             stale = (
                 f"stale, {model['changed_users']:,} users changed" if model["stale"] else "current"
             )
-            return f"fitted {model['fitted_at']}, {stale}"
+            return f"fitted {model['fitted_at']}, {stale}. {model['learned'] or ''}".strip()
 
         return "\n".join([self.summary(), *(f"{m['model']}: {state(m)}" for m in self.models)])
 
@@ -87,9 +88,13 @@ def _changed_users(runner: Runner, installation: Installation, state: State) -> 
 def _model(
     runner: Runner, installation: Installation, state: State, name: str, changed: int | None
 ) -> dict[str, Any]:
-    values: list[Any] = [name, *relations.declared(state.catalog, name), None, None, None]
+    values: list[Any] = [name, *relations.declared(state.catalog, name), None, None, None, None]
     if fit := state.catalog.fits.get(name):
         scorer = installation.scorer(state, name)
         moved = (fit.digest, fit.watched) != (scorer.digest, fitting.watched(runner, scorer))
-        values[3:] = fit.fitted_at, bool(changed or moved or fit.rebuild), changed
+        values[3:6] = fit.fitted_at, bool(changed or moved or fit.rebuild), changed
+        if scorer.recipe.summary:
+            stage, in_words = scorer.recipe.summary
+            found = runner.rows(scorer.plan, stage)
+            values[6] = in_words([dict(zip(found.columns, row, strict=True)) for row in found.rows])
     return dict(zip(COLUMNS, values, strict=True))

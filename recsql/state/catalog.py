@@ -9,13 +9,15 @@ from recsql.ids import Kind
 
 @dataclass
 class Fit:
-    """`tables` maps steps to the tables that hold them. `rebuild` forces a full fit next time."""
+    """`tables` maps steps to the tables that hold them, and `views` show some of those.
+    `rebuild` forces a full fit next time."""
 
     tables: dict[str, str]
     digest: str
     watched: str
     fitted_at: str
     rebuild: bool = False
+    views: list[str] = field(default_factory=list)
 
 
 @dataclass

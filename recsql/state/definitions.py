@@ -135,6 +135,11 @@ def define_functions(installation: Installation, catalog: Catalog, name: str) ->
     installation.claim(catalog, names)
     for function in functions:
         engine.create_function(function)
+    if fit and functions:
+        shown = {f"{name}_{key}": fit.tables[s] for key, s in scorer.recipe.published.items()}
+        views = {view: f"select * from {engine.name_in_view([t])}" for view, t in shown.items()}
+        store_views(installation, catalog, views, foreign=False)
+        fit.views = list(views)
 
 
 def define(installation: Installation, catalog: Catalog) -> None:
@@ -154,7 +159,8 @@ def undefine(installation: Installation, catalog: Catalog) -> None:
     functions = [
         name for model in relations.model_names(catalog) for name in _function_names(model)
     ]
-    for name in (*functions, *VIEWS, *(input_view(catalog, name) for name in _INPUTS), *_INPUTS):
+    views = [*VIEWS, *(view for fit in catalog.fits.values() for view in fit.views)]
+    for name in (*functions, *views, *(input_view(catalog, name) for name in _INPUTS), *_INPUTS):
         if catalog.objects.get(name) != "table":
             installation.release(catalog, name)
 
@@ -164,7 +170,7 @@ def drop_fits(installation: Installation, catalog: Catalog, *names: str) -> None
     for name in names:
         if fit := catalog.fits.pop(name, None):
             installation.engine.lock([table] for table in fit.tables.values())
-            for table in fit.tables.values():
+            for table in (*fit.views, *fit.tables.values()):
                 installation.release(catalog, table)
 
 

@@ -383,3 +383,13 @@ def test_fits_survive_a_text_id(store, name):
         fresh.load(store.sql("select user_id, item_id, rating from ratings"))
         fresh.load_items(store.sql("select * from items"))
         assert_same(model.fit().rank_all(), fresh.model(name).fit().rank_all())
+
+
+def test_a_private_fit_survives_a_text_id(store):
+    store.load(random_ratings(0))
+    model = store.model("ease", regularization=3).fit()
+    before = model.rank(3)
+    store.rate("guest-7", "gift", 4)
+    assert model.fitted
+    after = model.rank(3, exclude=["gift"])
+    assert sorted(after["score"]) == pytest.approx(sorted(before["score"]))

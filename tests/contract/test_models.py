@@ -102,9 +102,11 @@ def test_lists(model, expected):
     assert filled["score"].isna().all() and (filled["support"] == 0).all()
 
 
-def test_unknown_user_gets_popular_items(model):
+def test_unknown_user_gets_popular_items(model, reference):
     counts = (RATINGS["rating"] > 2).groupby(RATINGS["item_id"]).sum()
     popular = sorted(counts.index, key=lambda item: (-counts[item], item.encode()))
+    if model.name in ("auto", "trending"):
+        popular = reference.model("trending").rank(n=4)["item_id"].tolist()
     assert model.rank("nobody", 4)["item_id"].tolist() == popular[:4]
 
 
@@ -183,7 +185,7 @@ class TestWithStoredFunctions:
         assert_same(found, model.predict_many(found[["user_id", "item_id"]]))
 
     def test_similar(self, database, model, expected):
-        if model.name in ("baseline", "slope_one", "user_knn", "popular", "buy_again"):
+        if model.name in ("baseline", "slope_one", "user_knn", "popular", "buy_again", "trending"):
             with pytest.raises(recsql.RecsqlError, match="no similar items"):
                 model.similar(ITEM)
             return

@@ -1,0 +1,3 @@
+-- The occasions that a model sees while its weights are learned.
+select user_id, item_id, rating, rated_at, basket_id, event, weight from marked_occasions
+where not held_out

@@ -1,0 +1,8 @@
+-- One row per item that someone has: its score, which ../popular/popular_scores.sql gives to all.
+select
+    item_id, n_users,
+    case
+        when n_likes > 0 then popularity * fast_trend * power(slow_trend, 0.3) * well_liked else 0
+    end as merit
+from item_signals
+where n_users > 0
