@@ -1,5 +1,6 @@
 """PostgreSQL as people run it: poolers, replication, old encodings and dropped connections."""
 
+import io
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -292,9 +293,10 @@ def test_a_granted_role_asks_in_sql_and_reads_no_ratings(postgres_url, owner):
     settings = owner("select distinct proconfig[1] from pg_proc where prosecdef")
     assert settings == [("search_path=pg_catalog, pg_temp",)]
     asked = ("--user", 3, "--where", "price < 20")
-    listed = run_cli("rank", postgres_url.replace("analyst", "app"), *asked).stdout
-    assert listed == run_cli("rank", postgres_url, *asked).stdout
-    assert "Item" in listed
+    urls = (postgres_url.replace("analyst", "app"), postgres_url)
+    theirs, ours = (pd.read_csv(io.StringIO(run_cli("rank", u, *asked).stdout)) for u in urls)
+    assert_same(theirs, ours)
+    assert len(theirs)
     owner("revoke all on all tables in schema recs from app")
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         app.execute("select * from recs.rp3beta_rank(3)")
