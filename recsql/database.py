@@ -10,6 +10,7 @@ from recsql.data import edits, install, loading, opening, other_sources, refitti
 from recsql.data.items import load_items
 from recsql.data.reports import Choices, ItemsReport, LoadReport
 from recsql.engines import open_engine
+from recsql.engines.base import Rows
 from recsql.engines.options import Options
 from recsql.errors import RecsqlError
 from recsql.model import Model, Prediction
@@ -190,9 +191,11 @@ class Database:
 
     def sql(self, query: str, params: Any = None) -> "pd.DataFrame":
         """Run any query. `params` fill the driver's placeholders."""
-        if not isinstance(query, str) or not query.strip(" \n;"):
-            raise RecsqlError(f"{query!r} is not a query.")
-        return self.installation.engine.frame(query, _plain(params))
+        return self.installation.engine.frame(_checked_query(query), _plain(params))
+
+    def rows(self, query: str) -> Rows:
+        """`sql` as plain `columns` and `rows`, without importing pandas."""
+        return self.installation.engine.run_user(_checked_query(query))
 
     def model(
         self, algorithm_or_name: str, *, name: str | None = None, **settings: Setting
@@ -276,8 +279,14 @@ class Database:
     def rank_all(self, n: int = 10, **options: Any) -> Any:
         return self._default(DEFAULT_RANKER).rank_all(n, **options)
 
-    def similar(self, item: Any, n: int = 10) -> "pd.DataFrame":
-        return self._default(DEFAULT_RANKER).similar(item, n)
+    def similar(self, item: Any, n: int = 10, **options: Any) -> "pd.DataFrame":
+        return self._default(DEFAULT_RANKER).similar(item, n, **options)
+
+    def similar_all(self, n: int = 10, **options: Any) -> Any:
+        return self._default(DEFAULT_RANKER).similar_all(n, **options)
+
+    def audience(self, item: Any, n: int = 10, **options: Any) -> "pd.DataFrame":
+        return self._default(DEFAULT_RANKER).audience(item, n, **options)
 
     def explain(self, user: Any, item: Any, **options: Any) -> "pd.DataFrame":
         """Why the default ranker gives this item its place."""
@@ -295,6 +304,12 @@ class Database:
         names = install.uninstall(self.installation, delete_ratings=delete_ratings)
         self.close()
         return names
+
+
+def _checked_query(query: str) -> str:
+    if not query.strip(" \n;"):
+        raise RecsqlError(f"{query!r} is not a query.")
+    return query
 
 
 def _plain(params: Any) -> Any:

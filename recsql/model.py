@@ -3,19 +3,14 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from recsql import ids
 from recsql.checks import public
 from recsql.engines.base import Rows
-from recsql.errors import RecsqlError
-from recsql.jobs.runner import Runner
-from recsql.models import scoring
-from recsql.models.filters import Filters, check_n
+from recsql.models.filters import Filters
 from recsql.models.scoring import Scorer
 from recsql.serving import answers
 from recsql.serving.handles import Handle
-from recsql.state import list_tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +65,7 @@ class Model:
         return self
 
     def predict(self, user: Any, item: Any, *, history: Any = None) -> Prediction:
-        result = self.handle.quick_answer(answers.predict, "scored_side", user, item, history)
+        result = self.handle.quick_answer(_as_rows, answers.predict, user, item, history)
         return Prediction(*result.rows[0])
 
     def predict_many(self, pairs: Any = None) -> "pd.DataFrame":
@@ -91,10 +86,12 @@ class Model:
         min_ratings: int | None = None,
         include_rated: bool | None = None,
         max_per: tuple[str, int] | None = None,
+        exclude_events: Any = None,
+        offset: int = 0,
+        reasons: bool = False,
     ) -> "pd.DataFrame":
         """The n best items for a user or a `history`. `where` is SQL, and must be your own."""
-        filters = Filters(where, candidates, exclude, min_ratings, include_rated, max_per)
-        return self._frame(answers.rank, "own_side", user, n, history, filters)
+        return self._ask(answers.rank, user, n, history, Filters.among(locals()))
 
     def rank_all(
         self,
@@ -110,54 +107,93 @@ class Model:
         min_ratings: int | None = None,
         include_rated: bool | None = None,
         max_per: tuple[str, int] | None = None,
+        exclude_events: Any = None,
+        offset: int = 0,
+        reasons: bool = False,
     ) -> Any:
         """Lists for everyone, as a DataFrame; or, with `into`, the number of rows written.
 
         With `to`, a SQLAlchemy URL or engine, `into` is a table of that database.
         """
+        from recsql.serving import delivery
+
+        return delivery.rank_all(self.handle, n, users, history, Filters.among(locals()), into, to)
+
+    def similar(
+        self,
+        item: Any,
+        n: int = 10,
+        *,
+        where: str | None = None,
+        candidates: Any = None,
+        exclude: Any = None,
+        min_ratings: int | None = None,
+        max_per: tuple[str, int] | None = None,
+        offset: int = 0,
+    ) -> "pd.DataFrame":
+        """The n items most like one, of those that pass the filters."""
+        return self._ask(answers.similar, item, n, Filters.among(locals()))
+
+    def similar_all(
+        self,
+        n: int = 10,
+        *,
+        into: str | os.PathLike[str] | None = None,
+        to: Any = None,
+        where: str | None = None,
+        candidates: Any = None,
+        exclude: Any = None,
+        min_ratings: int | None = None,
+        max_per: tuple[str, int] | None = None,
+        offset: int = 0,
+    ) -> Any:
+        """`similar` for every item. `into` and `to` are as for `rank_all`."""
+        from recsql.serving import delivery
+
+        return delivery.similar_all(self.handle, n, Filters.among(locals()), into, to)
+
+    def audience(
+        self,
+        item: Any,
+        n: int = 10,
+        *,
+        include_rated: bool | None = None,
+        exclude_events: Any = None,
+        offset: int = 0,
+    ) -> "pd.DataFrame":
+        """The n users who score highest for an item that they lack."""
         from recsql.serving import batch
 
-        users = None if users is None else ids.several(users)
-        destination = None
-        if into is not None or to is not None:
-            only = users
-            if users is None and history is not None:
-                only = tuple(batch.histories(self._scorer, history)[0])
-            destination = self._destination(into, to, only=only, needs_ratings=history is None)
-        filters = Filters(where, candidates, exclude, min_ratings, include_rated, max_per)
-        asked = (check_n(n), users, history, filters)
-
-        def run(runner: Runner, scorer: Scorer) -> Any:
-            with batch.rank_all(runner, scorer, *asked) as lists:
-                if destination is None:
-                    return lists.frame(runner, scorer)
-                if lists.strangers:
-                    stranger = next(iter(lists.strangers.values()))
-                    raise RecsqlError(f"User {stranger!r} does not fit the user_id of {into}.")
-                types = scoring.column_types(scorer)
-                types = {column: types[column] for column in lists.columns}
-                return destination.write(lists.rows(), types, scorer.name)
-
-        return self.handle.answer(run)
-
-    def similar(self, item: Any, n: int = 10) -> "pd.DataFrame":
-        return self._frame(answers.similar, "similar_side", item, n, Filters())
+        return self.handle.answer(batch.audience, item, n, Filters.among(locals()))
 
     def explain(self, user: Any, item: Any, *, history: Any = None) -> "pd.DataFrame":
         """The terms behind a score. Their contributions add up to `raw_score`."""
-        return self._frame(answers.explain, "scored_side", user, item, history)
+        return self._ask(answers.explain, user, item, history)
 
-    def _destination(self, into: object, to: Any, **options: Any) -> list_tables.Destination:
-        if to is None:
-            return list_tables.Destination(self.handle.installation, into, **options)
-        from recsql.state.remote_tables import RemoteDestination
+    def rows(
+        self, call: Literal["rank", "similar", "explain"], *asked: Any, **options: Any
+    ) -> Rows:
+        """That call's answer as plain `columns` and `rows`, without importing pandas."""
+        found: Rows = getattr(_PlainModel(self.handle), call)(*asked, **options)
+        return found
 
-        return RemoteDestination(self.handle.installation, into, to, **options)
+    def knows(self, *, user: Any = None, item: Any = None) -> bool:
+        """Whether the user and the item, where given, have any rating or event."""
+        given = ((f"{noun}_id", id) for noun, id in (("user", user), ("item", item)))
+        return all(
+            self.handle.look(answers.is_known, *each) for each in given if each[1] is not None
+        )
 
-    def _frame(self, ask: Callable[..., Rows], side: str, *arguments: Any) -> "pd.DataFrame":
+    def _ask(self, question: Callable[..., Rows], *arguments: Any) -> "pd.DataFrame":
         from recsql.serving import frames
 
-        def as_frame(runner: Runner, scorer: Scorer) -> "pd.DataFrame":
-            return frames.from_rows(ask(runner, scorer, *arguments), scorer)
+        return self.handle.quick_answer(frames.from_rows, question, *arguments)
 
-        return self.handle.quick_answer(as_frame, side)
+
+class _PlainModel(Model):
+    def _ask(self, question: Callable[..., Rows], *arguments: Any) -> Any:
+        return self.handle.quick_answer(_as_rows, question, *arguments)
+
+
+def _as_rows(rows: Rows, scorer: Scorer) -> Rows:
+    return rows

@@ -8,14 +8,13 @@ from typing import Any
 
 import click
 
+from recsql import RecsqlError, RecsqlWarning, __version__
 from recsql.cli.output import note
-from recsql.errors import RecsqlError, RecsqlWarning
-from recsql.state.installation import VERSION
 
 COMMANDS = {
     "demo": "demo",
     **dict.fromkeys(("load", "load-items", "use", "rate", "unrate", "forget"), "data"),
-    **dict.fromkeys(("rank", "predict", "similar", "explain"), "ask"),
+    **dict.fromkeys(("rank", "predict", "similar", "similar-all", "audience", "explain"), "ask"),
     **dict.fromkeys(("fit", "drop-model", "status", "sql", "grant", "uninstall"), "manage"),
     **dict.fromkeys(("evaluate", "tune"), "evaluation"),
     "classify": "classify",
@@ -52,7 +51,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(VERSION, prog_name="recsql")
+@click.version_option(__version__, prog_name="recsql")
 def cli() -> None:
     """A recommender that lives in your database. Start with `recsql demo`."""
 

@@ -1,18 +1,14 @@
 """Commands that ask a model. Single answers skip pandas, which takes longer to import."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
+from recsql import DEFAULT_PREDICTOR, DEFAULT_RANKER, Model, RecsqlError, Rows, targets
 from recsql.cli import common
 from recsql.cli.output import note, rows_of, show
-from recsql.errors import RecsqlError
-from recsql.model import Model
-from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
-from recsql.models.filters import Filters
-from recsql.serving import answers
-from recsql.state.list_tables import is_file
 
 _asking = common.together(
     common.database_options, common.model_options, common.format_option, common.file_options
@@ -20,6 +16,10 @@ _asking = common.together(
 _n = click.option("-n", "--n", type=int, default=10, show_default=True, help="Items per list.")
 _history = click.option(
     "--history", multiple=True, help="A visitor's items, with or without ratings: 50=5,181=4."
+)
+_writing = common.together(
+    click.option("--into", help="A table or .parquet file to write the lists to."),
+    click.option("--to", help="The URL of another database, which holds the table --into."),
 )
 
 
@@ -30,12 +30,16 @@ def _parse_history(values: tuple[str, ...]) -> dict[str, str | None] | None:
 
 
 def _note_unknown(model: Model, **ids: Any) -> None:
-    def check(column: str, value: Any) -> bool:
-        return model.handle.look(answers.is_known, column, value)
-
     for noun, value in ids.items():
-        if value is not None and not check(f"{noun}_id", value):
+        if not model.knows(**{noun: value}):
             note(f"Note: {noun} {value} is unknown: there are no ratings for that id.")
+
+
+def _deliver(lists: Any, into: str | None, form: str | None) -> None:
+    if into:
+        note(f"Wrote {lists:,} rows to {into}.")
+    else:
+        show(rows_of(lists), form)
 
 
 @click.command()
@@ -44,9 +48,10 @@ def _note_unknown(model: Model, **ids: Any) -> None:
 @_history
 @click.option("--all", "everyone", is_flag=True, help="Lists for every user.")
 @click.option("--users", multiple=True, help="Lists for these users: 1,2,3.")
-@click.option("--into", help="With --all or --users: a table or .parquet file to write.")
-@click.option("--to", help="The URL of another database, which holds the table --into.")
+@_writing
 @common.filter_options
+@common.offset_option
+@common.reasons_option
 @_asking
 def rank(
     user: str | None,
@@ -59,47 +64,34 @@ def rank(
     form: str | None,
     **options: Any,
 ) -> None:
-    """Recommend items. With --all, --history is a ratings file of visitors."""
+    """Recommend items to a user or, without one, a visitor.
+
+    With --all or --users, --history is a file of visitors' ratings or events.
+    """
     many, filters = everyone or bool(users), common.filters(options)
-    if many == (user is not None or (bool(history) and not many)):
-        raise RecsqlError("Say whose list you want: one of --user 42, --history 50,181 and --all.")
+    if many and user is not None:
+        raise RecsqlError("Say whose list you want: one of --user 42, --users 1,2,3 and --all.")
     if (into or to) and not many:
         raise RecsqlError("--into needs --all or --users.")
-    with common.opened(options, write=bool(into) and not (to or is_file(into))) as db:
+    if many and history and not Path(history[0]).exists():
+        raise RecsqlError("With --all or --users, --history is a file of users, items and ratings.")
+    with common.opened(options, write=targets.lists_are_stored(into, to)) as db:
         model = common.chosen_model(db, options, DEFAULT_RANKER)
         if many:
             chosen = common.split_list(users) if users else None
-            lists = model.rank_all(
-                n, users=chosen, into=into, to=to, history=_visitors(history), **filters
-            )
+            files = list(history) or None
+            lists = model.rank_all(n, users=chosen, into=into, to=to, history=files, **filters)
             for named in (chosen or ())[:100] if not history else ():
                 _note_unknown(model, user=named)
-            if into:
-                note(f"Wrote {lists:,} rows to {into}.")
-            else:
-                show(rows_of(lists), form)
+            _deliver(lists, into, form)
             return
         own = _parse_history(history)
-        result = model.handle.quick_answer(
-            answers.rank, "own_side", user, n, own, Filters(**filters)
-        )
-        if own is None and (
-            not result.rows or result.rows[0][5] != "model" or model.name == "popular"
-        ):
+        result = model.rows("rank", user, n, history=own, **filters)
+        if own is None:
             _note_unknown(model, user=user)
         for item in own or ():
             _note_unknown(model, item=item)
         show(result, form)
-
-
-def _visitors(paths: tuple[str, ...]) -> Any:
-    if not paths:
-        return None
-    if not Path(paths[0]).exists():
-        raise RecsqlError("With --all or --users, --history is a file of users, items and ratings.")
-    from recsql.reading import read_ratings
-
-    return read_ratings(list(paths)).rows.to_pandas()
 
 
 @click.command()
@@ -126,27 +118,60 @@ def predict(
     with common.opened(options) as db:
         model = common.chosen_model(db, options, DEFAULT_PREDICTOR)
         if item is None:
-            from recsql.reading import read_pairs
-
-            show(rows_of(model.predict_many(read_pairs(pairs) if pairs else None)), form)
+            show(rows_of(model.predict_many(pairs or None)), form)
             return
         own = _parse_history(history)
-        show(model.handle.quick_answer(answers.predict, "scored_side", user, item, own), form)
+        found = asdict(model.predict(user, item, history=own))
+        show(Rows(list(found), [tuple(found.values())]), form)
         _note_unknown(model, user=None if own else user, item=item)
 
 
 @click.command()
 @click.option("--item", required=True)
 @_n
+@common.item_filter_options
+@common.offset_option
 @_asking
 def similar(item: str, n: int, form: str | None, **options: Any) -> None:
     """List the items most like an item."""
+    filters = common.filters(options)
     with common.opened(options) as db:
         model = common.chosen_model(db, options, DEFAULT_RANKER)
-        result = model.handle.quick_answer(answers.similar, "similar_side", item, n, Filters())
+        result = model.rows("similar", item, n, **filters)
         if not result.rows:
             _note_unknown(model, item=item)
         show(result, form)
+
+
+@click.command("similar-all")
+@_n
+@_writing
+@common.item_filter_options
+@common.offset_option
+@_asking
+def similar_all(n: int, into: str | None, to: str | None, form: str | None, **options: Any) -> None:
+    """List the similar items of every item."""
+    filters = common.filters(options)
+    with common.opened(options, write=targets.lists_are_stored(into, to)) as db:
+        model = common.chosen_model(db, options, DEFAULT_RANKER)
+        _deliver(model.similar_all(n, into=into, to=to, **filters), into, form)
+
+
+@click.command()
+@click.option("--item", required=True)
+@click.option("-n", "--n", type=int, default=10, show_default=True, help="How many users.")
+@common.own_item_options
+@common.offset_option
+@_asking
+def audience(item: str, n: int, form: str | None, **options: Any) -> None:
+    """List the best users to offer an item to."""
+    filters = common.filters(options)
+    with common.opened(options) as db:
+        model = common.chosen_model(db, options, DEFAULT_RANKER)
+        users = model.audience(item, n, **filters)
+        if users.empty:
+            _note_unknown(model, item=item)
+        show(rows_of(users), form)
 
 
 @click.command()
@@ -160,7 +185,7 @@ def explain(
     """Show the terms behind a score."""
     with common.opened(options) as db:
         model, own = common.chosen_model(db, options, DEFAULT_RANKER), _parse_history(history)
-        result = model.handle.quick_answer(answers.explain, "scored_side", user, item, own)
+        result = model.rows("explain", user, item, history=own)
         show(result, form)
         if all(row[1] is None for row in result.rows):
             _note_unknown(model, user=None if own else user, item=item)

@@ -31,8 +31,6 @@ def classify(
     **options: Any,
 ) -> None:
     """Label TEXTS with the naive Bayes classifier NAME, training it first with --train."""
-    from recsql.text import labelled
-
     if not (train or texts or file):
         raise RecsqlError("Give texts or --file to classify, or --train to train.")
     settings = common.given(options, ("text", "label", "min_df", "stem", "ngrams", "encoding"))
@@ -42,8 +40,6 @@ def classify(
             note(f"Trained {classifier.name}: {len(classifier.vocabulary()):,} terms.")
         asked = list(texts)
         if file:
-            asked += labelled.texts_in(
-                file, settings.get("text"), settings.get("encoding", "utf-8")
-            )
+            asked += classifier.texts_in(file, **common.given(settings, ("text", "encoding")))
         if asked:
             show(rows_of(classifier.predict(asked).assign(text=asked)), form)

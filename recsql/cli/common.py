@@ -5,18 +5,13 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from recsql import ALGORITHMS, Database, Model, connect, targets
 from recsql.cli.output import FORMATS
-from recsql.database import Database, connect
-from recsql.engines import is_url
-from recsql.engines.duckdb_files import DATA_SUFFIXES, is_database
 from recsql.errors import NeedsUpgradeError, RecsqlError
-from recsql.model import Model
-from recsql.models import ALGORITHMS
 
 Options = dict[str, Any]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -91,22 +86,30 @@ model_options = together(
     click.option("--model", help="A model; add settings as --k 5, or as item_knn:k=5."),
     setting_options,
 )
-filter_options = together(
+item_filter_options = together(
     click.option("--where", help="SQL over the items' columns: \"genre = 'Comedy'\"."),
     click.option("--candidates", multiple=True, help="Only these items: 1,2,3."),
     click.option("--exclude", multiple=True, help="Not these items."),
     click.option("--min-ratings", type=int, help="Only items that this many users have."),
-    click.option("--include-rated/--no-include-rated", default=None, help="The user's own items."),
     click.option("--max-per", help="At most so many per value of a column: category=2."),
 )
+own_item_options = together(
+    click.option("--include-rated/--no-include-rated", default=None, help="The user's own items."),
+    click.option(
+        "--exclude-events", multiple=True, help="The types that keep an item out. Default: all."
+    ),
+)
+filter_options = together(item_filter_options, own_item_options)
+offset_option = click.option("--offset", type=int, help="Skip this many places of each list.")
+reasons_option = flag("--reasons", "Say why each item is listed.")
 
 
 def filters(options: Options) -> Options:
-    """Take `filter_options` out of `options`, as keyword arguments of `rank`."""
-    names = ("where", "candidates", "exclude", "min_ratings", "include_rated", "max_per")
-    chosen = given(options, names)
-    for name in chosen.keys() & {"candidates", "exclude"}:
-        chosen[name] = split_list(chosen[name])
+    """Take the options above out of `options`, as keyword arguments of `rank`."""
+    lists = ("candidates", "exclude", "exclude_events")
+    others = ("where", "min_ratings", "include_rated", "max_per", "offset", "reasons")
+    chosen = given(options, others)
+    chosen |= {name: split_list(values) for name, values in given(options, lists).items()}
     if "max_per" in chosen:
         if not (pair := re.fullmatch(r"(.+)[=:,](\d+)", chosen["max_per"])):
             raise RecsqlError("--max-per is a column and a number, as in category=2.")
@@ -120,15 +123,6 @@ def chosen_model(db: Database, options: Options, default: str, name: str | None 
     return db.model(algorithm, name=name, **settings | given(options, SETTINGS))
 
 
-def _is_data(target: str) -> bool:
-    if is_url(target):
-        return False
-    path = Path(target).expanduser()
-    if path.is_file():
-        return path.suffix not in (".duckdb", ".db") and not is_database(path)
-    return target == "-" or path.suffix.lower() in DATA_SUFFIXES
-
-
 @contextmanager
 def opened(options: Options, *, write: bool = False, create: bool = False) -> Iterator[Database]:
     """Take `database_options` out of `options`, and open that database.
@@ -140,15 +134,14 @@ def opened(options: Options, *, write: bool = False, create: bool = False) -> It
     how: Options = given(options, ("schema", "memory_limit", "compute")) | {
         "show_progress": sys.stderr.isatty()
     }
-    if not write and _is_data(target):
+    if not write and targets.is_data_file(target):
         with connect(**how) as db:
             _load_file(db, target, given(options, _FILE_ONLY))
             yield db
         return
     if not write and (unused := given(options, _FILE_ONLY)):
         raise RecsqlError(f"--{next(iter(unused))} is for a ratings file, and this is a database.")
-    path = Path(target).expanduser()
-    new = create and not is_url(target) and not path.exists()
+    new = targets.new_file(target) if create else None
     try:
         db = connect(target, read_only=not write, create=create, **how)
     except NeedsUpgradeError:
@@ -158,7 +151,7 @@ def opened(options: Options, *, write: bool = False, create: bool = False) -> It
             yield db
     except (RecsqlError, KeyboardInterrupt):
         if new and _is_empty(target, how):
-            path.unlink()
+            new.unlink()
         raise
 
 

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import click
 
+from recsql import RecsqlError, connect, targets
 from recsql.cli.output import rows_of, say, show
-from recsql.database import connect
-from recsql.engines import is_url
-from recsql.errors import RecsqlError
 
 SAMPLE = Path(__file__).parent.parent / "sample"
 _READER = "ana"
@@ -17,7 +15,7 @@ _READER = "ana"
 @click.argument("database", required=False)
 def demo(database: str | None) -> None:
     """Recommend books from a built-in sample, and say why. Name a new file to keep it."""
-    if database and (is_url(database) or Path(database).expanduser().exists()):
+    if database and not targets.new_file(database):
         raise RecsqlError("The demo only writes a new file. Choose a name that is not in use.")
     with connect(database) as db:
         report = db.load(SAMPLE / "ratings.csv")
@@ -31,10 +29,10 @@ def demo(database: str | None) -> None:
             [_READER],
         )
         show(rows_of(hers), "table")
-        picks = db.rank(_READER, 3).merge(db.sql("select item_id, genre from items"))
+        picks = db.rank(_READER, 3, reasons=True).merge(db.sql("select item_id, genre from items"))
         guesses = db.predict_many(picks.assign(user_id=_READER))
         picks["predicted stars"] = guesses["score"].map("{:.1f}".format)
-        picks["because she liked"] = [db.explain(_READER, i)["title"][0] for i in picks["item_id"]]
+        picks["because she liked"] = picks["because"].str.removeprefix("because you liked ")
         say("\nrecsql recommends:")
         show(rows_of(picks[["title", "genre", "predicted stars", "because she liked"]]), "table")
     if database:

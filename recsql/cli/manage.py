@@ -5,14 +5,9 @@ from typing import Any
 
 import click
 
+from recsql import DEFAULT_PREDICTOR, DEFAULT_RANKER, Model, RecsqlError, targets
 from recsql.cli import common
 from recsql.cli.output import note, say, show
-from recsql.engines import is_url
-from recsql.engines.duckdb import only_reads
-from recsql.errors import RecsqlError
-from recsql.model import Model
-from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
-from recsql.serving import fitting
 
 
 def fit_model(model: Model) -> None:
@@ -33,9 +28,10 @@ def fit(models: tuple[str, ...], name: str | None, **options: Any) -> None:
         raise RecsqlError("To keep settings, give one --model and a --name to store them under.")
     with common.opened(options, write=True) as db:
         if not models:
-            rated = db.model(DEFAULT_PREDICTOR).handle.look(fitting.has_data)
-            defaults = [DEFAULT_RANKER, *[DEFAULT_PREDICTOR] * rated]
-            models = tuple(dict.fromkeys([*defaults, *db.installation.state().catalog.fits]))
+            found = db.status()
+            defaults = [DEFAULT_RANKER, *[DEFAULT_PREDICTOR] * bool(found.ratings)]
+            fitted = [model["model"] for model in found.models if model["fitted_at"]]
+            models = tuple(dict.fromkeys([*defaults, *fitted]))
         for model in models:
             fit_model(common.chosen_model(db, dict(options), model, name))
 
@@ -71,9 +67,9 @@ def status(form: str | None, **options: Any) -> None:
 @common.file_options
 def sql(query: str, form: str | None, **options: Any) -> None:
     """Run SQL and print the result."""
-    writes = is_url(options["database"]) or not only_reads(query)
+    writes = targets.query_may_write(options["database"], query)
     with common.opened(options, write=writes) as db:
-        result = db.installation.engine.run_user(query)
+        result = db.rows(query)
     if result.columns:
         show(result, form)
 

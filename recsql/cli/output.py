@@ -8,7 +8,7 @@ import sys
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from recsql.engines.base import Rows
+from recsql import Rows
 
 if TYPE_CHECKING:
     import pandas as pd

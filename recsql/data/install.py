@@ -4,7 +4,7 @@ import secrets
 
 from recsql.data import store
 from recsql.errors import DatabaseError, RecsqlError
-from recsql.state import definitions, list_tables, migrate
+from recsql.state import definitions, functions, list_tables, migrate
 from recsql.state.catalog import Catalog
 from recsql.state.installation import VERSION, Installation
 
@@ -18,7 +18,7 @@ def install(installation: Installation) -> None:
         tables = migrate.TABLES if engine.stores_ratings else ("recsql_catalog",)
         installation.claim(catalog, dict.fromkeys(tables, "table"))
         migrate.upgrade(engine, None)
-        if engine.copy_guard(marker := definitions.marker(catalog)):
+        if engine.copy_guard(marker := functions.marker(catalog)):
             installation.claim(catalog, {marker: "sequence"})
             engine.run(f"create sequence {engine.name([marker])}")
         definitions.define(installation, catalog)

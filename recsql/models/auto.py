@@ -23,7 +23,7 @@ def _trending(settings: Settings, data: Data) -> Recipe:
         "scores": "popular_scores",
         "terms": "popular_scores.terms",
     }
-    return Recipe(steps, ("likely_items",), matches=())
+    return Recipe(steps, ("likely_items",), matches=(), reason="trending")
 
 
 def _next_item(settings: Settings, data: Data) -> Recipe:
@@ -114,7 +114,7 @@ def _similarity() -> Nodes:
         "opinions": Step("sampled", {"unsampled": "strengths"}, {"max_items": _OUTSIZE_USER}),
         "audience_proposals": Step("audience_proposals", values={"k": 30}, blockwise=True),
         "similarities": "auto_similarities",
-        "neighbours": "auto_neighbours",
+        "neighbours": "similarities",
     }
 
 
@@ -197,7 +197,10 @@ def _auto(settings: Settings, data: Data) -> Recipe:
         for_repeats=_for_purpose("repeats"),
         similar_side="",
         explained="auto_terms",
+        fills_similar=True,
         base="base",
+        reason="trending",
+        fill_reason="trending",
         published={"weights": "auto_weights"},
         summary=("auto_weights", _summary),
         keeps_lists=True,

@@ -80,7 +80,12 @@ class Recipe:
     scored_side: str = ""
     own_side: str = ""
     similar_side: str = "one"
+    #: Popular items follow an item's neighbours, where those are too few.
+    fills_similar: bool = False
     neighbour: Literal["item", "user"] = "item"
+    #: Why an item is listed when none of the user's own is the cause: if scored, and as a fill.
+    reason: str = "suits your taste"
+    fill_reason: str = "popular"
     #: The terms with their `kind`, and the name of what they are added to, for `explain`.
     explained: str = "kinded_terms"
     base: str = ""
@@ -100,7 +105,7 @@ class Recipe:
 @dataclass(frozen=True)
 class Data:
     """What a recipe may know about the data. `items` is that table as the engine names it, and
-    `foreign` data is in a table of the user's."""
+    `foreign` data is in a table of the user's. The last two are made in state/event_types.py."""
 
     dialect: Dialect
     items: str
@@ -109,6 +114,8 @@ class Data:
     has_events: bool
     declared_scale: bool
     foreign: bool
+    event_meanings: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    deeds: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,20 @@
 """What may appear in a list."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from recsql import ids
 from recsql.checks import check_number, listed
 from recsql.engines.base import Engine
 from recsql.errors import RecsqlError
+from recsql.models.declaration import Data
 from recsql.plans.dialects import Dialect
-from recsql.plans.plan import Nodes, Plan, Source, Step
+from recsql.plans.plan import Node, Nodes, Plan, Source, Step, step
 
 MAX_N = 1_000_000
-Test = tuple[str, str | None]
+Test = tuple[str, str]
 """A file that keeps some of its `unfiltered` rows, and the relation that it reads as `chosen`."""
 
 
@@ -22,7 +24,7 @@ def check_n(n: object) -> int:
 
 @dataclass
 class Filters:
-    """`rank`'s options, checked and in one shape each."""
+    """`rank`'s options, checked and in one shape each. The last two change no list's order."""
 
     where: str | None = None
     candidates: Any = None
@@ -30,8 +32,13 @@ class Filters:
     min_ratings: int | None = None
     include_rated: bool | None = None
     max_per: Any = None
+    exclude_events: Any = None
+    offset: int = field(default=0, compare=False)
+    reasons: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
+        self.offset = check_number("offset", self.offset, int, 0, MAX_N)
+        self.exclude_events = None if self.exclude_events is None else listed(self.exclude_events)
         self.candidates = None if self.candidates is None else listed(self.candidates)
         self.exclude = None if self.exclude is None else listed(self.exclude)
         if self.min_ratings is not None:
@@ -41,6 +48,35 @@ class Filters:
             if len(pair) != 2 or not isinstance(pair[0], str):
                 raise RecsqlError('max_per is a column of items and a number: ("category", 2).')
             self.max_per = pair[0], check_number("max_per", pair[1], int, 1, MAX_N)
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> Self:
+        """The filters among a call's arguments."""
+        return cls(**{f.name: options[f.name] for f in fields(cls) if f.name in options})
+
+    @property
+    def offers(self) -> bool:
+        """Whether `tests` binds `offered`."""
+        return self.candidates is not None
+
+    def depth(self, n: object) -> object:
+        """How long a list must be for n items to follow the offset."""
+        return n + self.offset if isinstance(n, int) else n
+
+    def barred(self, facts: Data) -> list[str]:
+        """The types of event that keep an item out, as the data spells them."""
+        types: set[str] = set()
+        for name in self.exclude_events:
+            if not (meant := facts.event_meanings.get(str(name).strip().lower())):
+                raise RecsqlError(
+                    f"exclude_events: there is no event of type {name!r}. "
+                    f"The types in the data: {', '.join(facts.deeds) or 'none'}."
+                )
+            types.update(meant)
+        return sorted(types)
+
+    def barring(self, facts: Data) -> Node:
+        return Source(facts.dialect.values({"event": "varchar"}, [*zip(self.barred(facts))]))
 
     def on(self, engine: Engine, plan: Plan) -> "Filters":
         """The same filters, with max_per's column spelled as `items` spells it."""
@@ -81,6 +117,15 @@ class Filters:
         column, items = f"items.{plan.dialect.quote(self.max_per[0])}", plan.reference("items")
         number = f"case when {column} is not null then dense_rank() over (order by {column}) end"
         return Source(f"(select item_id, {number} as item_group from {items} as items)")
+
+
+def filtered(plan: Plan, name: str, rows: str, tests: list[Test]) -> Plan:
+    """Binds a name to the rows whose item passes the tests."""
+    for file, chosen in tests:
+        passed = f"{name}_{chosen}"
+        plan = plan.bind({passed: step(file, unfiltered=rows, chosen=chosen)})
+        rows = passed
+    return plan.bind({name: rows})
 
 
 @lru_cache

@@ -49,9 +49,9 @@ def _ease(settings: Settings, data: Data) -> Recipe:
 def _popular(settings: Settings, data: Data) -> Recipe:
     steps: Nodes = {"scores": "popular_scores", "terms": "popular_scores.terms"}
     if settings["half_life"] is None:
-        return Recipe(steps | {"likely_items": "popular_items"}, matches=())
+        return Recipe(steps | {"likely_items": "popular_items"}, matches=(), reason="popular")
     steps["likely_items"] = step("item_order", merits="faded_popularity")
-    return Recipe(steps, ("likely_items",), matches=())
+    return Recipe(steps, ("likely_items",), matches=(), reason="popular lately")
 
 
 def _buy_again(settings: Settings, data: Data) -> Recipe:

@@ -6,6 +6,7 @@ from recsql.models import shared
 from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings
 from recsql.plans.plan import Nodes, Step, blockwise, step, swapped
 
+_RATED = "highly rated"
 _SCALE = step("select row_hash(lowest, highest) as hashed from rating_scale")
 
 
@@ -72,14 +73,17 @@ def _knn(settings: Settings, by: str, **inputs: str) -> Recipe:
         100.0 * on_residuals if settings["shrinkage"] is None else settings["shrinkage"]
     )
     measured, totals = "unshrunk" if shrinkage else f"{by}_similarities", f"{by}_knn_scores"
+    whole = "pearson" if settings["similarity"] == "pearson" else measured
     steps: Nodes = {
         **shared.baseline(settings["rounds"]),
         f"{by}_similarities": Step("shrunk", swapped=by == "user"),
-        measured: Step(file, {"ratings": "rated", **inputs}, swapped=words != by),
-        "pair_sums": f"{measured}.shared_ratings",
+        whole: Step(file, {"ratings": "rated", **inputs}, swapped=words != by),
+        "pair_sums": f"{whole}.shared_ratings",
         "scores": totals,
         "terms": f"{totals}.terms",
     }
+    if whole != measured:  # The view also compares purchases.
+        steps[measured] = "pearson.correlations"
     stages = ["item_biases"] if on_residuals or center == "baseline" else []
     base = ""
     if center == "baseline":
@@ -120,7 +124,8 @@ def _user_knn(settings: Settings, data: Data) -> Recipe:
             "own_norms": replace(norms, inputs={"centered_ratings": "own_less_mean"}, swapped=True),
         }
     recipe = _knn(settings, "user", **inputs)
-    return replace(recipe, steps=recipe.steps | steps, neighbour="user")
+    reason = "liked by people with your taste"
+    return replace(recipe, steps=recipe.steps | steps, neighbour="user", reason=reason)
 
 
 def on_baseline(settings: Settings, totals: str) -> Nodes:
@@ -143,7 +148,9 @@ def _baseline(settings: Settings, data: Data) -> Recipe:
             "select user_id, item_id, value as raw_score, 0 as support, 0 as factor from terms"
         ),
     }
-    return Recipe(steps, ("item_biases", "likely_items"), matches=(), base="baseline")
+    return Recipe(
+        steps, ("item_biases", "likely_items"), matches=(), base="baseline", reason=_RATED
+    )
 
 
 def _residual_knn(settings: Settings, data: Data) -> Recipe:
@@ -155,7 +162,7 @@ def _residual_knn(settings: Settings, data: Data) -> Recipe:
         "terms": "residual_knn_corrections.terms",
     }
     stages = ("item_biases", "likely_items", "neighbours")
-    return Recipe(steps, stages, scored_side="one", base="baseline")
+    return Recipe(steps, stages, scored_side="one", base="baseline", reason=_RATED)
 
 
 def _knn_settings(similarity: str, center: str, min_support: int) -> dict[str, Setting]:

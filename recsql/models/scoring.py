@@ -12,12 +12,15 @@ from recsql.errors import RecsqlError
 from recsql.ids import SQL_TYPES, Kind
 from recsql.models import shared
 from recsql.models.declaration import Algorithm, Data, Recipe, Settings
-from recsql.models.filters import Filters, Test
+from recsql.models.filters import Filters, Test, filtered
 from recsql.plans.plan import Nodes, Plan, Source, Step, step
 
 PREDICTION = ("user_id", "item_id", "score", "raw_score", "support", "source")
 LIST = ("rank", *PREDICTION[1:])
 SIMILAR = ("rank", "item_id", "similarity", "support")
+REASON = ("because_item_id", "because")
+RELATED = ("item_id", "rank", "other_item_id", "similarity", "support")
+AUDIENCE = ("rank", "user_id", "score")
 EXPLANATION = ("kind", "other_id", "weight", "value", "contribution")
 EVERY_ITEM = 2**31
 KEPT_LENGTH = 10
@@ -98,7 +101,8 @@ class Scorer:
 
     def has_kept(self, n: int, filters: Filters) -> bool:
         """Whether the fit's finished lists answer this, for users who have not changed."""
-        return "kept_lists" in self.tables and n <= KEPT_LENGTH and filters == Filters()
+        short = n + filters.offset <= KEPT_LENGTH
+        return "kept_lists" in self.tables and short and filters == Filters()
 
     def checked_against(self, digest: str) -> "Scorer":
         """Without the kept lists, if something behind them has changed, such as the scale."""
@@ -115,18 +119,35 @@ class Scorer:
             return plan
         return plan.rewired("pair_sums", side, "only_items", chosen=chosen)
 
+    def for_pairs(self, plan: Plan, *, cut: bool = True) -> Plan:
+        """Makes `scores` and the terms behind them those of the pairs in `candidates`."""
+        kinded = step("select :term_kind as kind, terms.* from terms")
+        plan = plan.bind(shortlist="candidates", kinded_terms=kinded)
+        for name in self.recipe.matches if cut else ():
+            plan = plan.through(name, "only_pairs")
+        return plan
+
     def predictions(self, plan: Plan | None = None, *, few: bool = False) -> Plan:
         """Binds `predictions` and `explanation`, for the pairs in `asked` and `candidates`."""
-        plan = (plan or self.plan).bind(
-            shortlist="candidates",
+        plan = plan or self.plan
+        plan = self.for_pairs(plan, cut=not plan.readable).bind(
             raw_predictions=step(f"{self.algorithm.task}_predictions"),
             predictions=self.with_score("raw_predictions"),
-            kinded_terms=step("select :term_kind as kind, terms.* from terms"),
             explanation=step("explanation", terms=self.recipe.explained),
         )
-        for name in () if plan.readable else self.recipe.matches:
-            plan = plan.through(name, "only_pairs")
         return self.narrowed(plan, self.recipe.scored_side, "candidates") if few else plan
+
+    def audience(self, n: object, filters: Filters) -> Plan:
+        """Binds `audience`, for the item in `asked_item`."""
+        plan = self.predictions(self._knowing(self.plan, filters))
+        scored = "select user_id, raw_score from scores where :rates or grade(raw_score) > 0"
+        return self.narrowed(plan, self.recipe.scored_side, "asked_item").bind(
+            EVERYONE,
+            candidates="prospects",
+            appeals=Step(scored, values={"rates": self.rates}),
+            raw_audience=Step("audience", values={"n": n}),
+            audience=self.with_score("raw_audience"),
+        )
 
     def similar(self, n: object, filters: Filters, *, few: bool = False) -> Plan:
         """Binds `similar_items`, for the items in `asked`."""
@@ -135,17 +156,44 @@ class Scorer:
                 f"{self.name} has no similar items. Use rp3beta, cooccurrence or item_knn; "
                 "similar users are in the user_similarities view."
             )
-        plan = self.narrowed(self.plan, self.recipe.similar_side * few, "asked").set(n=n)
-        plan, tests = self._tests(plan, filters, few=few)
-        if not tests:
-            return plan
-        turned = "select other_item_id as item_id, item_id as other_item_id, weight, support"
-        theirs = step("only_items", unfiltered="neighbours", chosen="asked")
-        plan = plan.bind(theirs=theirs, turned=step(f"{turned} from theirs"))
-        return _filtered(plan, "allowed_neighbours", "turned", tests).bind(
-            turned_back=step(f"{turned} from allowed_neighbours"),
-            similar_items=step("similar_items", neighbours="turned_back"),
-        )
+        plan = self.narrowed(self.plan, self.recipe.similar_side * few, "asked")
+        plan, tests = self._tests(plan.set(n=filters.depth(n)), filters, few=few)
+        plan = plan.bind(nearest="neighbours")
+        if tests:
+            turned = "select other_item_id as item_id, item_id as other_item_id, weight, support"
+            theirs = step("only_items", unfiltered="neighbours", chosen="asked")
+            plan = plan.bind(theirs=theirs, turned=step(f"{turned} from theirs"))
+            plan = filtered(plan, "allowed_neighbours", "turned", tests)
+            plan = plan.bind(nearest=step(f"{turned} from allowed_neighbours"))
+        nearest = "nearest"
+        if filters.max_per:
+            plan = plan.bind(item_groups=filters.groups(plan)).set(max_per=filters.max_per[1])
+            plan = plan.bind(varied=step("varied_neighbours", neighbours=nearest))
+            nearest = "varied"
+        if self.recipe.fills_similar:
+            plan = filtered(plan, "standbys", "popular_items", tests)
+            order = step("item_order", merits="standbys") if tests else "standbys"
+            filled = step("filled_neighbours", neighbours=nearest, popular_items="standby_order")
+            plan, nearest = plan.bind(standby_order=order, filled=filled), "filled"
+            if filters.max_per:
+                plan = plan.bind(varied_again=step("varied_neighbours", neighbours=nearest))
+                nearest = "varied_again"
+        return plan.bind(similar_items=step("similar_items", neighbours=nearest))
+
+    def repeats(self, filters: Filters) -> bool:
+        """Whether a user's own items may be listed, unless an event keeps them out."""
+        return self.algorithm.repeats if filters.include_rated is None else filters.include_rated
+
+    def _knowing(self, plan: Plan, filters: Filters) -> Plan:
+        """Binds `known`: the items of their own that each user is not offered."""
+        if filters.exclude_events is not None:
+            known = Step("known_by_event", values={"include_rated": self.repeats(filters)})
+            barring = filters.barring(self.facts)
+            return plan.bind(self.recipe.for_repeats, known=known, barring=barring)
+        if self.repeats(filters):
+            nothing = step("select user_id, item_id from history limit 0")
+            return plan.bind(self.recipe.for_repeats, new_scores="scores", known=nothing)
+        return plan
 
     def _tests(
         self, plan: Plan, filters: Filters, *, few: bool, stale: bool = True
@@ -154,11 +202,14 @@ class Scorer:
         plan, tests = filters.tests(plan, self.ids["item_id"])
         stale = stale and bool(self.tables) and filters.candidates is None
         if few and not any(table.local for table in self.tables.values()):
-            return plan, tests + [("remaining_items", None)] * stale
+            # An offered item is listed whether or not it is still in the data.
+            both = step("select item_id from items union all select item_id from offered")
+            plan = plan.bind(present=both if filters.offers else "items")
+            return plan, tests + [("remaining_items", "present")] * stale
         if not tests and not stale:
             return plan, []
         whole = "catalogue" if filters.candidates is None else "offered"
-        return _filtered(plan, "allowed", whole, tests), [("only_items", "allowed")]
+        return filtered(plan, "allowed", whole, tests), [("only_items", "allowed")]
 
     def lists(
         self,
@@ -171,7 +222,7 @@ class Scorer:
     ) -> Plan:
         """Binds `lists` for the users in `request`, and `unfilled_lists` without popular items.
         Unless `stale` is off, items that have come or gone since the fit are allowed for."""
-        repeats = self.algorithm.repeats if filters.include_rated is None else filters.include_rated
+        n = filters.depth(n)
         plan = (plan or (self.plan if stale else self._as_fitted)).set(n=n, depth=n)
         plan = plan.bind(
             model_offers=step("model_offers" if self.rates else "signed_offers"),
@@ -181,13 +232,11 @@ class Scorer:
             sourced=step("select eligible.*, 'model' as source from eligible"),
             all_scores=self.with_score("sourced"),
         )
-        if repeats:
-            nothing = step("select user_id, item_id from history limit 0")
-            plan = plan.bind(self.recipe.for_repeats, new_scores="scores", known=nothing)
-        elif few and not self.tables and not plan.readable:
+        plan = self._knowing(plan, filters)
+        if few and not (self.tables or plan.readable or "known" in plan.nodes):
             plan = plan.bind(self.recipe.for_few)
         plan, tests = self._tests(plan, filters, few=few, stale=stale)
-        plan = _filtered(plan, "eligible", "new_scores", tests)
+        plan = filtered(plan, "eligible", "new_scores", tests)
         taken = "taken" if "totals" in self.recipe.steps else "known"
         for name, order, request, skipped in (
             ("shortlist", "likely_items", "request", taken),
@@ -195,8 +244,8 @@ class Scorer:
         ):
             if tests:
                 offered = step("offered_merits", merits=order)
-                merits = {f"{name}_merits": order if filters.candidates is None else offered}
-                plan = _filtered(plan.bind(merits), f"{name}_allowed", f"{name}_merits", tests)
+                merits = {f"{name}_merits": offered if filters.offers else order}
+                plan = filtered(plan.bind(merits), f"{name}_allowed", f"{name}_merits", tests)
                 plan = plan.bind({f"{name}_order": step("item_order", merits=f"{name}_allowed")})
                 order = f"{name}_order"
             inputs = {"request": request, "taken": skipped, "likely_items": order}
@@ -206,15 +255,6 @@ class Scorer:
             plan = plan.bind(item_groups=filters.groups(plan), top_scores="eligible")
             plan = plan.through("model_offers", "varied_offers").through("offers", "varied_offers")
         return plan
-
-
-def _filtered(plan: Plan, name: str, rows: str, tests: list[Test]) -> Plan:
-    """Binds a name to the rows whose item passes the tests."""
-    for file, chosen in tests:
-        passed = f"{name}_{chosen or file}"
-        plan = plan.bind({passed: step(file, unfiltered=rows, chosen=chosen or "")})
-        rows = passed
-    return plan.bind({name: rows})
 
 
 def _shortlist(name: str, inputs: dict[str, str], *, varied: bool) -> Nodes:
@@ -246,7 +286,8 @@ def column_types(scorer: Scorer) -> dict[str, str]:
     """The SQL type of each column that an answer can have."""
     types = dict.fromkeys((*PREDICTION, *SIMILAR, *EXPLANATION), "double")
     types |= dict.fromkeys(("rank", "support"), "bigint")
-    types |= dict.fromkeys(("source", "kind", "title"), "varchar")
+    types |= dict.fromkeys(("source", "kind", "title", "because"), "varchar")
     types |= {column: SQL_TYPES[kind] for column, kind in scorer.ids.items()}
     neighbour = types[f"{scorer.recipe.neighbour}_id"]
-    return types | {"other_id": neighbour, "other_item_id": types["item_id"]}
+    items = dict.fromkeys(("other_item_id", "because_item_id"), types["item_id"])
+    return types | items | {"other_id": neighbour}

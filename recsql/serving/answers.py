@@ -2,7 +2,8 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
@@ -13,7 +14,8 @@ from recsql.errors import RecsqlError, advise
 from recsql.ids import Id
 from recsql.jobs.runner import Runner
 from recsql.jobs.shortcuts import with_heaps
-from recsql.models import scoring
+from recsql.models import pages, scoring
+from recsql.models.declaration import Recipe
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Raw
@@ -74,7 +76,7 @@ def for_user(plan: Plan, scorer: Scorer, user: Id, history: Any = None) -> Plan:
     plan = plan.bind(request=id_rows(scorer, [(user,)], "user_id"))
     if history is None:
         return plan.bind(own_occasions="one_user").set(user=_literal(scorer, "user_id", user))
-    rows = [(user, *row, turn) for turn, row in enumerate(history_rows(scorer, history))]
+    rows = [(user, *row, turn) for turn, row in enumerate(history_rows(scorer, history), 1)]
     supplied = id_rows(scorer, rows, "user_id", "item_id", value="double", turn="bigint")
     return plan.bind(supplied=supplied, history="supplied_history")
 
@@ -177,21 +179,34 @@ def _kept_list(runner: Runner, scorer: Scorer, user: Id, n: int) -> Rows | None:
     return _if_remaining(runner, scorer, Rows(list(scoring.LIST), [row[:-1] for row in kept]))
 
 
+def later(result: Rows, offset: int) -> Rows:
+    return Rows(result.columns, result.rows[offset:])
+
+
 def rank(
     runner: Runner, scorer: Scorer, user: object, n: int, history: Any, filters: Filters
 ) -> Rows:
-    n, asker = check_n(n), user_id(scorer, user)
-    plain = history is None and scorer.has_kept(n, filters)
-    if plain and (kept := _kept_list(runner, scorer, asker, n)):
+    n, filters = check_n(n) + filters.offset, filters.on(runner.engine, scorer.data)
+    whole = _whole_list(
+        runner, scorer, user_id(scorer, user), n, history, replace(filters, offset=0)
+    )
+    return later(whole, filters.offset)
+
+
+def _whole_list(
+    runner: Runner, scorer: Scorer, user: Id, n: int, history: Any, filters: Filters
+) -> Rows:
+    plain = history is None and not filters.reasons and scorer.has_kept(n, filters)
+    if plain and (kept := _kept_list(runner, scorer, user, n)):
         return kept
-    filters = filters.on(runner.engine, scorer.data)
 
     def listed(name: str, *, stale: bool) -> Rows:
-        plan = for_user(scorer.lists(n, filters, few=True, stale=stale), scorer, asker, history)
+        plan = for_user(scorer.lists(n, filters, few=True, stale=stale), scorer, user, history)
         if not filters.max_per:
             plan = plan.bind(top_scores="top_scores_of_one")
-        plan = scorer.narrowed(plan, scorer.recipe.own_side, "history")
-        return _ranked(runner, scorer, with_heaps(plan, "scores"), name, scoring.LIST)
+        plan = with_heaps(scorer.narrowed(plan, scorer.recipe.own_side, "history"), "scores")
+        plan = pages.page(scorer, plan, filters, name)
+        return _ranked(runner, scorer, plan, "page", pages.list_columns(filters))
 
     # Most lists need no popular items and have lost none, and that query is quicker to plan.
     result = listed("unfilled_lists", stale=False)
@@ -214,7 +229,7 @@ def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filte
                 f"Nobody has item {item} yet, so {scorer.name} has nothing like it. "
                 "The text_knn model finds similar items by their text."
             )
-    return _titled(runner, scorer, result)
+    return _titled(runner, scorer, later(result, filters.offset))
 
 
 def explain(runner: Runner, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
@@ -235,3 +250,10 @@ def _has(runner: Runner, scorer: Scorer, name: str, column: str, value: object) 
 def is_known(runner: Runner, scorer: Scorer, column: str, value: object) -> bool:
     """Whether any rating or event has this user_id or item_id."""
     return _has(runner, scorer, "mentions", column, value)
+
+
+def needs_every_pair(question: Callable[..., Rows], recipe: Recipe) -> bool:
+    """Whether, without a fit, one answer takes the neighbours of all items."""
+    sides: dict[object, str] = {rank: recipe.own_side, similar: recipe.similar_side}
+    narrowed = sides.get(question, recipe.scored_side)
+    return bool(recipe.stages) and "neighbours" in recipe.steps and not narrowed

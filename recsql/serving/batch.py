@@ -1,5 +1,6 @@
-"""predict_many and rank_all: from the caller's frames to a job, and back."""
+"""Questions about many users or items: from the caller's frames to a job, and back."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,19 +11,22 @@ import pandas as pd
 import pyarrow as pa
 
 from recsql import ids
-from recsql.checks import listed
+from recsql.engines.base import Rows
 from recsql.errors import RecsqlError
-from recsql.jobs.job import Job
+from recsql.jobs.job import Job, Split
 from recsql.jobs.runner import Runner
-from recsql.models import scoring
-from recsql.models.filters import Filters
+from recsql.models import pages, scoring
+from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, Source, step
 from recsql.serving import answers, fitting, frames, granted
-from recsql.serving.bulk import make_lists, score_pairs
+from recsql.serving.bulk import make_lists, ready, score_pairs
+from recsql.serving.frames import staged
+from recsql.serving.visitors import Visitors
 
 MAX_CELLS = 10_000_000
 _FEW_PAIRS = 200
+_TERMS_PER_PLACE = 20
 _SCORES = scoring.PREDICTION[2:]
 _UNRATED = step(
     "select people.user_id, things.item_id from (select distinct user_id from ratings) as people "
@@ -32,12 +36,6 @@ _UNRATED = step(
 _LOST = step(
     "select item_id from kept_lists where item_id not in (select item_id from catalogue) limit 1"
 )
-
-
-def staged(job: Job, scorer: Scorer, rows: pa.Table) -> Source:
-    """Rows in a scratch table, with their id columns in the stored types."""
-    types = {column: ids.SQL_TYPES[kind] for column, kind in scorer.ids.items()}
-    return job.source(f"({job.engine.typed(job.stage(rows).sql, types)})")
 
 
 def _unrated_cells(runner: Runner, scorer: Scorer) -> pd.DataFrame:
@@ -54,6 +52,10 @@ def _unrated_cells(runner: Runner, scorer: Scorer) -> pd.DataFrame:
 
 
 def _pairs_frame(pairs: Any) -> pd.DataFrame:
+    if isinstance(pairs, str | os.PathLike):
+        from recsql.reading import read_pairs
+
+        pairs = read_pairs(pairs)
     if isinstance(pairs, pa.Table):
         pairs = pairs.to_pandas()
     elif isinstance(pairs, list) and all(
@@ -62,7 +64,7 @@ def _pairs_frame(pairs: Any) -> pd.DataFrame:
         pairs = pd.DataFrame(pairs, columns=["user_id", "item_id"], dtype=object).infer_objects()
     if not isinstance(pairs, pd.DataFrame) or not {"user_id", "item_id"} <= set(pairs.columns):
         raise RecsqlError(
-            "pairs is a DataFrame with user_id and item_id, or a list of (user, item)."
+            "pairs is a file, a DataFrame with user_id and item_id, or a list of (user, item)."
         )
     return pairs
 
@@ -118,55 +120,62 @@ class Lists:
         return lists
 
 
-def histories(scorer: Scorer, history: Any) -> tuple[list[Any], list[tuple[Any, ...]]]:
-    """The users of a table or mapping of histories, and its rows."""
-    if isinstance(history, pd.DataFrame) and {"user_id", "item_id"} <= set(history.columns):
-        ratings = history.get("rating", [None] * len(history))
-        by_user: dict[Any, dict[Any, Any]] = {}
-        for user, item, rating in zip(history["user_id"], history["item_id"], ratings, strict=True):
-            by_user.setdefault(user, {})[item] = None if pd.isna(rating) else rating
-        history = by_user
-    nested = isinstance(history, Mapping) and all(
-        isinstance(own, Mapping | list | tuple | set) for own in history.values()
-    )
-    if not nested:
-        raise RecsqlError(
-            "For many users, history maps each user to their items and ratings, or is a "
-            "DataFrame with user_id, item_id and rating."
-        )
-    rows = [(u, *row) for u, own in history.items() for row in answers.history_rows(scorer, own)]
-    return list(history), rows
-
-
 @contextmanager
 def rank_all(
-    runner: Runner, scorer: Scorer, n: int, users: Any, history: Any, filters: Filters
+    runner: Runner, scorer: Scorer, n: int, users: Any, visitors: Visitors | None, filters: Filters
 ) -> Iterator[Lists]:
     """The lists are in a scratch table while the context lasts."""
     if scorer.rates:
         fitting.require_data(runner, scorer, allow_empty=True)
+    scorer = visitors.known_to(scorer) if visitors else scorer
     plan = scorer.lists(n, filters.on(runner.engine, scorer.data)).bind(scoring.EVERYONE)
     strangers: Mapping[ids.Id, Any] = {}
     with runner.job() as job:
-        if users is not None or history is not None:
-            visitors, rows = ([], []) if history is None else histories(scorer, history)
-            wanted = visitors if users is None else list(listed(users))
-            column, strangers = frames.id_column(
-                pd.Series(wanted + visitors + [row[0] for row in rows], dtype=object),
-                scorer.ids["user_id"],
-            )
-            request = pa.table({"user_id": column[: len(wanted)].drop_null().unique()})
+        if users is not None:
+            others = visitors.every_id if visitors else []
+            named = pd.Series([*users, *others], dtype=object)
+            column, strangers = frames.id_column(named, scorer.ids["user_id"])
+            request = pa.table({"user_id": column[: len(users)].drop_null().unique()})
             plan = plan.bind(
                 request=staged(job, scorer, request), own_occasions=step("own_occasions")
             )
-            if history is not None:
-                plan = _with_visitors(job, scorer, plan, column[len(wanted) :], rows)
-        plan = scoring.with_titles(plan, "lists")
+            if visitors:
+                plan = visitors.bound(job, scorer, plan, column[len(users) :])
+        plan = scoring.with_titles(pages.page(scorer, plan, filters), "page")
         with job.reading(plan, "titled") as plan:
-            everyone = users is None and history is None
-            kept = everyone and scorer.has_kept(n, filters) and _kept_lists(job, scorer, plan, n)
+            has_kept = users is None and scorer.has_kept(n, filters)
+            kept = has_kept and _kept_lists(job, scorer, plan, n + filters.offset)
             plan = plan.bind(lists=kept) if kept else make_lists(job, scorer, plan)
-        yield Lists(job, plan, ("user_id", *scoring.LIST, "title"), strangers)
+            if filters.reasons:
+                split = Split("Finding reasons", {"lists": _TERMS_PER_PLACE, "history": 1})
+                plan = job.compute(ready(job, scorer, plan, "page"), "page", split)
+        yield Lists(job, plan, ("user_id", *pages.list_columns(filters), "title"), strangers)
+
+
+@contextmanager
+def similar_all(runner: Runner, scorer: Scorer, n: int, filters: Filters) -> Iterator[Lists]:
+    if scorer.rates:
+        fitting.require_data(runner, scorer, allow_empty=True)
+    plan = pages.related(scorer, n, filters.on(runner.engine, scorer.data))
+    plan = scoring.with_titles(plan, "page", "other_item_id")
+    with runner.job() as job:
+        with job.reading(plan, "titled") as plan:
+            plan = job.compute(ready(job, scorer, plan, "page"), "page")
+        yield Lists(job, plan, (*scoring.RELATED, "title"), {})
+
+
+def audience(
+    runner: Runner, scorer: Scorer, item: object, n: int, filters: Filters
+) -> pd.DataFrame:
+    """It scores every user, so it is a job."""
+    if scorer.rates:
+        fitting.require_data(runner, scorer, allow_empty=True)
+    asked = answers.id_rows(scorer, [(ids.convert(item, scorer.ids["item_id"]),)], "item_id")
+    plan = scorer.audience(check_n(n) + filters.offset, filters).bind(asked_item=asked)
+    with runner.job() as job, job.reading(plan, "audience", "ratings") as plan:
+        plan = score_pairs(job, scorer, plan, "audience")
+        found = job.engine.run(plan.render("audience", ", ".join(scoring.AUDIENCE), "rank"))
+    return frames.from_rows(Rows(list(scoring.AUDIENCE), found.rows[filters.offset :]), scorer)
 
 
 def _kept_lists(job: Job, scorer: Scorer, plan: Plan, n: int) -> Source | None:
@@ -177,22 +186,3 @@ def _kept_lists(job: Job, scorer: Scorer, plan: Plan, n: int) -> Source | None:
     if any(job.count(plan, name) for name in changes):
         return None
     return job.table(f"select * from {kept.sql} where rank <= {n}")
-
-
-def _with_visitors(
-    job: Job, scorer: Scorer, plan: Plan, users: pa.Array, rows: list[tuple[Any, ...]]
-) -> Plan:
-    """`users` holds the visitors and then each row's user. Others keep their stored history."""
-    count = len(users) - len(rows)
-    supplied = {
-        "user_id": users[count:],
-        "item_id": frames.id_column([row[1] for row in rows], scorer.ids["item_id"])[0],
-        "value": pa.array([row[2] for row in rows], pa.float64()),
-        "turn": np.arange(len(rows)),
-    }
-    return plan.bind(
-        supplied=staged(job, scorer, pa.table(supplied)),
-        visitors=staged(job, scorer, pa.table({"user_id": users[:count]})),
-        stored_history=step("history"),
-        history="mixed_history",
-    )

@@ -16,7 +16,7 @@ _PADDED: Nodes = {
 }
 
 
-def _ready(job: Job, scorer: Scorer, plan: Plan, target: str) -> Plan:
+def ready(job: Job, scorer: Scorer, plan: Plan, target: str) -> Plan:
     """Compute the stages that the target needs and that no fit has stored."""
     needed = plan.closure(target)
     return job.build(plan, [stage for stage in scorer.stages if plan.resolve(stage) in needed])
@@ -30,18 +30,18 @@ def _rows_per_item(job: Job, scorer: Scorer, plan: Plan, target: str) -> float:
     return 1 + largest / max(job.count(plan, "popular_items"), 1)
 
 
-def score_pairs(job: Job, scorer: Scorer, plan: Plan) -> Plan:
-    """Compute `predictions` for `asked`, in a plan that the job is reading."""
-    plan = job.build(_ready(job, scorer, plan, "predictions"), ["candidates"])
+def score_pairs(job: Job, scorer: Scorer, plan: Plan, target: str = "predictions") -> Plan:
+    """Compute a target from the `scores` of `candidates`, in a plan that the job is reading."""
+    plan = job.build(ready(job, scorer, plan, target), ["candidates"])
     ids = "user_id" if scorer.recipe.neighbour == "item" else "item_id"
     rows = job.count(plan, "ratings") / max(job.count(plan, "ratings", f"distinct {ids}"), 1)
     split = Split("Predicting", {"candidates": 1 + rows * 2, "history": 1})
-    return job.compute(job.compute(plan, "scores", split), "predictions")
+    return job.compute(job.compute(plan, "scores", split), target)
 
 
 def make_lists(job: Job, scorer: Scorer, plan: Plan) -> Plan:
     """Compute `lists` for `request`, in a plan that the job is reading."""
-    plan = _ready(job, scorer, plan, "lists")
+    plan = ready(job, scorer, plan, "lists")
     per_user, per_item = float(plan.values["depth"]), _rows_per_item(job, scorer, plan, "lists")
     if scorer.recipe.neighbour == "user":
         per_user += job.count(plan, "ratings")

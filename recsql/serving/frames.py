@@ -8,9 +8,12 @@ import pyarrow as pa
 
 from recsql import ids
 from recsql.engines.base import Rows
+from recsql.jobs.job import Job
 from recsql.models.scoring import Scorer, column_types
+from recsql.plans.plan import Source
 
 _STRING = pd.StringDtype(na_value=np.nan)
+_OPTIONAL = ("other_id", "because_item_id")
 _ARROW_TYPES = {"bigint": pa.int64(), "double": pa.float64()}
 
 
@@ -22,7 +25,7 @@ def from_rows(result: Rows, scorer: Scorer) -> pd.DataFrame:
         if types[name] == "double":
             columns[name] = np.array(cells, float)
         elif types[name] == "bigint":
-            columns[name] = pd.array(cells, "Int64") if name == "other_id" else np.array(cells, int)
+            columns[name] = pd.array(cells, "Int64") if name in _OPTIONAL else np.array(cells, int)
         else:
             columns[name] = pd.array([None if c is None else str(c) for c in cells], _STRING)
     return pd.DataFrame(columns, copy=False)
@@ -32,6 +35,8 @@ def from_arrow(table: pa.Table, scorer: Scorer) -> pd.DataFrame:
     types = column_types(scorer)
     schema = pa.schema([(n, _ARROW_TYPES.get(types[n], pa.string())) for n in table.column_names])
     frame: pd.DataFrame = table.cast(schema).to_pandas()
+    for name in (n for n in _OPTIONAL if n in frame and types[n] == "bigint"):
+        frame[name] = table[name].cast(pa.int64()).to_pandas(types_mapper=lambda _: pd.Int64Dtype())
     return frame
 
 
@@ -48,3 +53,9 @@ def id_column(values: Any, kind: ids.Kind) -> tuple[pa.Array, dict[ids.Id, Any]]
         converted.append(found)
     array = pa.array(converted, pa.int64() if kind == "integer" else pa.string())
     return array.take(pa.array(codes, mask=codes < 0)), strangers
+
+
+def staged(job: Job, scorer: Scorer, rows: pa.Table) -> Source:
+    """Rows in a scratch table, with their id columns in the stored types."""
+    types = {column: ids.SQL_TYPES[kind] for column, kind in scorer.ids.items()}
+    return job.source(f"({job.engine.typed(job.stage(rows).sql, types)})")

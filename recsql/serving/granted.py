@@ -93,7 +93,7 @@ def _filters(engine: Engine, scorer: Scorer, filters: Filters) -> dict[str, obje
     plan, tests = filters.tests(plan, scorer.ids["item_id"])
     arguments: dict[str, object] = {"min_ratings": filters.min_ratings or None}
     for name in {chosen for _, chosen in tests} & {"matching", "offered", "excluded"}:
-        arguments[str(name)] = array("item_id", plan.reference(str(name)))
+        arguments[name] = array("item_id", plan.reference(name))
     if filters.max_per:
         groups = filters.groups(plan).sql
         arguments |= {"grouped": array("item_id", groups), "groups": array("item_group", groups)}
@@ -104,22 +104,22 @@ def _filters(engine: Engine, scorer: Scorer, filters: Filters) -> dict[str, obje
 def rank(
     runner: Runner, scorer: Scorer, user: object, n: int, history: Any, filters: Filters
 ) -> Rows:
-    engine, repeats = runner.engine, filters.include_rated
+    engine, repeats = runner.engine, scorer.repeats(filters)
     arguments = _asker(scorer, user, history) | _filters(engine, scorer, filters)
-    on = {
-        "include_rated": scorer.algorithm.repeats if repeats is None else bool(repeats),
-        "candidates": filters.candidates is not None,
-        "max_per": bool(filters.max_per),
-    }
-    return _titled(engine, _call(engine, scorer, "rank", arguments | {"n": check_n(n)}, on))
+    arguments |= {"n": filters.depth(check_n(n)), "include_rated": repeats}
+    if by_event := filters.exclude_events is not None:
+        arguments["barring"] = filters.barred(scorer.facts)
+    on = {"own_items": repeats or by_event, "reasons": filters.reasons}
+    call = _call(engine, scorer, "rank", arguments, on | {"max_per": bool(filters.max_per)})
+    return answers.later(_titled(engine, call), filters.offset)
 
 
 def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filters) -> Rows:
-    engine, on = runner.engine, {"candidates": filters.candidates is not None}
+    engine, on = runner.engine, {"max_per": bool(filters.max_per)}
     scorer.similar(n, Filters())  # refuses a model that has none
-    arguments = {"item": ids.convert(item, scorer.ids["item_id"]), "n": check_n(n)}
+    arguments = {"item": ids.convert(item, scorer.ids["item_id"]), "n": filters.depth(check_n(n))}
     call = _call(engine, scorer, "similar", _filters(engine, scorer, filters) | arguments, on)
-    return _titled(engine, call)
+    return answers.later(_titled(engine, call), filters.offset)
 
 
 def explain(runner: Runner, scorer: Scorer, user: object, item: object, history: Any) -> Rows:

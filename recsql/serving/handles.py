@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from recsql.engines.base import Engine
+from recsql.engines.base import Engine, Rows
 from recsql.errors import DatabaseError, RecsqlError, RetryError, advise
 from recsql.jobs.runner import Runner
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
-from recsql.serving import fitting, granted
+from recsql.serving import answers, fitting, granted
 from recsql.state import fit_ids, relations
 from recsql.state.catalog import Fit
 from recsql.state.installation import Installation, State
@@ -89,18 +89,19 @@ class Handle:
         self._fit_if_slow()
         return self.look(checked)
 
-    def quick_answer(self, ask: Callable[..., T], side: str, *arguments: Any) -> T:
-        """`answer`, for one user or item. Without a fit, the recipe's `side` may spare it most of
-        the pairs. It says once if a fit would make the call quick."""
+    def quick_answer(
+        self, shaped: Callable[[Rows, Scorer], T], ask: Callable[..., Rows], *arguments: Any
+    ) -> T:
+        """`answer`, for one user or item. It says once if a fit would make the call quick."""
 
         def asked(runner: Runner, scorer: Scorer) -> T:
-            return granted.routed(ask, runner)(runner, scorer, *arguments)
+            return shaped(granted.routed(ask, runner)(runner, scorer, *arguments), scorer)
 
         def timed(runner: Runner, scorer: Scorer) -> T:
             if scorer.tables or runner.granted:
                 return asked(runner, scorer)
             started, recipe = time.perf_counter(), scorer.recipe
-            every_pair = recipe.stages and "neighbours" in recipe.steps and not vars(recipe)[side]
+            every_pair = answers.needs_every_pair(ask, recipe)
             if not runner.engine.shares_steps or (every_pair and fitting.is_slow(runner, scorer)):
                 result = _staged(runner, scorer, asked)
             else:

@@ -1,7 +1,7 @@
 """The usual types of event, and what one of each counts for."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from recsql.checks import check_number
 from recsql.errors import RecsqlError
@@ -38,20 +38,52 @@ _ALIASES = {
 }
 
 
+_DEEDS = {
+    "bought X": "purchase buy order transaction sale",
+    "viewed X": "view click page_view product_view view_item detail_view open",
+    "played X": "play listen",
+    "watched X": "watch",
+    "read X": "read",
+    "added X to your cart": "cart add_to_cart checkout begin_checkout",
+    "saved X": "wishlist add_to_wishlist save bookmark download",
+    "liked X": "like favorite favourite thumbs_up",
+}
+
+
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name)
 
 
-_BY_LETTERS = {_letters(name): weight for name, weight in USUAL.items()} | {
-    alias: USUAL[name] for alias, name in _ALIASES.items()
-}
+_BY_LETTERS = {_letters(name): name for name in USUAL} | _ALIASES
 
 
-def usual_weight(name: str) -> float | None:
+def _usual(name: str) -> str:
     """`addToCart` and `add to cart` are `add_to_cart`; `views` and `viewed` are `view`."""
     letters = _letters(name)
     stems = (letters.removesuffix(ending) for ending in ("", "s", "d", "ed"))
-    return next((_BY_LETTERS[stem] for stem in stems if stem in _BY_LETTERS), None)
+    return next((_BY_LETTERS[stem] for stem in stems if stem in _BY_LETTERS), "")
+
+
+def usual_weight(name: str) -> float | None:
+    return USUAL.get(_usual(name))
+
+
+def deeds(names: Iterable[str]) -> dict[str, str]:
+    """What a user did, for each of these types, in a phrase where X stands for the item."""
+    usual = {name: deed for deed, kinds in _DEEDS.items() for name in kinds.split()}
+    return {name: usual.get(_usual(name), "were interested in X") for name in names}
+
+
+def meanings(met: Collection[str]) -> dict[str, list[str]]:
+    """The types that a caller may name, and those in the data that each stands for. A usual name
+    that the data lacks stands for its other spellings, and `purchase` for any word for one."""
+    kinds = {name: _usual(name) for name in met}
+    bought = _DEEDS["bought X"].split()
+    usual = {
+        name: [m for m in met if kinds[m] in (bought if name in bought else [name])] or [name]
+        for name in USUAL
+    }
+    return usual | {name: [name] for name in met}
 
 
 def spelled(name: object) -> str:

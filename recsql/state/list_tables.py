@@ -100,7 +100,7 @@ class Destination:
             return int(job.engine.value(f"select count(*) from {new} as t"))
 
     def _require_ratings(self) -> None:
-        some = self._installation.state().data.render("ratings", "1") + " limit 1"
+        some = self._installation.state().data.render("events", "1") + " limit 1"
         if self._needs_ratings and not self._engine.run(some).rows:
             raise RecsqlError(
                 f"There are no ratings to make lists from, so {self._into} was left as it is. "

@@ -104,6 +104,13 @@ def _foreign(catalog: Catalog, origin: Origin, dialect: Dialect, name: Namer) ->
     return nodes | _occasions(known, dialect, nodes["ratings"] if origin.has_ratings else None)
 
 
+def events_of(rows: Source, event_weights: Mapping[str, float], dialect: Dialect) -> Nodes:
+    """Binds `occasions` to those of a file's rows, as a load would leave them."""
+    nodes = usable(rows, typed=bool(event_weights)) | resolved("latest")
+    nodes |= {"returned_units": inline("returned_units"), "events": inline("unreturned_events")}
+    return nodes | _occasions(event_weights, dialect, nodes["ratings"])
+
+
 def _stored(catalog: Catalog, dialect: Dialect, name: Namer) -> Nodes:
     nodes: Nodes = {
         "ratings": Source(name(["ratings"])),
@@ -189,6 +196,8 @@ def scorer(
         catalog.has_events,
         declared_scale=bool(catalog.scale),
         foreign=bool(catalog.origin),
+        event_meanings=event_types.meanings(catalog.event_weights),
+        deeds=event_types.deeds(catalog.event_weights),
     )
     fitted = {step: Source(table) for step, table in (tables or {}).items()}
     return Scorer(name, chosen, complete, facts, data, catalog.ids, fitted)

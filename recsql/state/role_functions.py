@@ -6,23 +6,23 @@ own `where` on `items`, and passes the ids. They are stored once a role has been
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import cast
 
 from recsql import ids
 from recsql.engines.base import Engine, Function, Parameter
-from recsql.models import DEFAULT_PREDICTOR, scoring
-from recsql.models.filters import Filters, Test
+from recsql.models import DEFAULT_PREDICTOR, pages, scoring
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Nodes, Plan, Source, Step, step
 from recsql.state.catalog import Catalog
+from recsql.state.functions import PassedFilters
 
 _ASKER = ("user", "items", "ratings")
 _FILTERS = ("matching", "offered", "excluded", "min_ratings", "grouped", "groups", "max_per")
 PARAMETERS = {
     "predict": (*_ASKER, "item"),
     "explain": (*_ASKER, "item"),
-    "rank": (*_ASKER, "n", *_FILTERS),
+    "rank": (*_ASKER, "n", *_FILTERS, "include_rated", "barring"),
     "similar": ("item", "n", *_FILTERS),
 }
 COLUMNS = {
@@ -35,10 +35,9 @@ COLUMNS = {
 SWITCHES = {
     "predict": (),
     "explain": (),
-    "rank": ("include_rated", "candidates", "max_per"),
-    "similar": ("candidates",),
+    "rank": ("own_items", "reasons", "max_per"),
+    "similar": ("max_per",),
 }
-_CHOSEN = "select * from unfiltered where :{} or item_id in (select chosen.item_id from chosen)"
 
 
 def function_name(model: str, verb: str, on: Mapping[str, bool]) -> str:
@@ -63,6 +62,7 @@ def parameter_types(scorer: Scorer) -> dict[str, str]:
     user, item = (ids.SQL_TYPES[scorer.ids[column]] for column in ("user_id", "item_id"))
     return {
         **{"user": user, "item": item, "ratings": "double[]", "groups": "bigint[]"},
+        **{"include_rated": "boolean", "barring": "varchar[]"},
         **dict.fromkeys(("n", "min_ratings", "max_per"), "bigint"),
         **dict.fromkeys(("items", "matching", "offered", "excluded", "grouped"), f"{item}[]"),
     }
@@ -72,33 +72,23 @@ def _rows(**cells: str) -> Source:
     return Source(f"(select {', '.join(f'{cell} as {name}' for name, cell in cells.items())})")
 
 
-@dataclass
-class _PassedFilters(Filters):
-    """Filters whose values are a function's parameters. One that is null lets every item pass."""
-
-    passed: Mapping[str, Raw] = field(default_factory=dict)
-
-    def tests(self, plan: Plan, kind: ids.Kind) -> tuple[Plan, list[Test]]:
-        passed = self.passed
-        chosen: Nodes = {
-            name: _rows(item_id=f"unnest({passed[name]})")
-            for name in ("matching", "offered", "excluded")
-        }
-        chosen["established"] = Step("established_items", values=passed)
-        plan = plan.bind(chosen).set(
-            no_where=Raw(f"{passed['matching']} is null"),
-            no_minimum=Raw(f"{passed['min_ratings']} is null"),
-        )
-        tests: list[Test] = [
-            (_CHOSEN.format("no_where"), "matching"),
-            (_CHOSEN.format("no_minimum"), "established"),
-            ("other_items", "excluded"),
-        ]
-        return plan, tests + [("only_items", "offered")] * (self.candidates is not None)
-
-    def groups(self, plan: Plan) -> Source:
-        items, numbers = (f"unnest({self.passed[name]})" for name in ("grouped", "groups"))
-        return _rows(item_id=items, item_group=numbers)
+def _filters(on: Mapping[str, bool], passed: Mapping[str, Raw]) -> PassedFilters:
+    arrays = {name: f"unnest({parameter})" for name, parameter in passed.items()}
+    relations: Nodes = {n: _rows(item_id=arrays[n]) for n in ("matching", "offered", "excluded")}
+    relations["established"] = Step("established_items", values=passed)
+    relations["item_groups"] = _rows(item_id=arrays["grouped"], item_group=arrays["groups"])
+    optional = {"matching": "matching", "established": "min_ratings", "offered": "offered"}
+    filters = PassedFilters(
+        include_rated=False,
+        reasons=on.get("reasons", False),
+        passed=relations,
+        absent={name: f"{passed[parameter]} is null" for name, parameter in optional.items()},
+    )
+    filters.max_per = ("", passed["max_per"]) if on["max_per"] else None
+    if on.get("own_items"):
+        relations["barring"] = _rows(event=arrays["barring"])
+        filters.exclude_events, filters.include_rated = (), cast("bool", passed["include_rated"])
+    return filters
 
 
 def _for_asker(plan: Plan, passed: Mapping[str, Raw]) -> Plan:
@@ -110,7 +100,7 @@ def _for_asker(plan: Plan, passed: Mapping[str, Raw]) -> Plan:
             user_id=user,
             item_id=f"unnest({items})",
             value=f"unnest({passed['ratings']})",
-            turn=f"generate_subscripts({items}, 1) - 1",
+            turn=f"generate_subscripts({items}, 1)",
         ),
         own_occasions="one_user",
         stored_history=step("history"),
@@ -128,22 +118,22 @@ def _plan(scorer: Scorer, verb: str, on: Mapping[str, bool], passed: Mapping[str
         if scorer.recipe.neighbour == "item":
             return scoring.with_titles(plan, "explanation", "other_id")
         return plan.bind(titled=step("select explanation.*, null as title from explanation"))
-    filters = _PassedFilters(candidates=() if on["candidates"] else None, passed=passed)
+    filters = _filters(on, passed)
     if verb == "similar":
         plan = scorer.similar(passed["n"], filters, few=True)
         plan = plan.bind(scoring.ONE_ITEM, asked=_rows(item_id=passed["item"]))
         return scoring.with_titles(plan, "its_neighbours")
-    filters.include_rated = on["include_rated"]
-    filters.max_per = ("", passed["max_per"]) if on["max_per"] else None
     plan = _for_asker(scorer.lists(passed["n"], filters, few=True), passed)
-    return scoring.with_titles(scorer.narrowed(plan, scorer.recipe.own_side, "history"), "lists")
+    plan = scorer.narrowed(plan, scorer.recipe.own_side, "history")
+    return scoring.with_titles(pages.page(scorer, plan, filters), "page")
 
 
 def _function(engine: Engine, scorer: Scorer, verb: str, on: Mapping[str, bool]) -> Function:
     names: Sequence[str] = PARAMETERS[verb]
     passed = {name: Raw(engine.parameter(place, name)) for place, name in enumerate(names, 1)}
     taken, types = parameter_types(scorer), scoring.column_types(scorer)
-    columns = {column: types[column] for column in COLUMNS[verb]}
+    shown = (*scoring.LIST, *scoring.REASON, "title") if on.get("reasons") else COLUMNS[verb]
+    columns = {column: types[column] for column in shown}
     casts = ", ".join(f"{engine.dialect.cast(Raw(c), t)} as {c}" for c, t in columns.items())
     target, order = ("predictions", "") if verb == "predict" else ("titled", "result.rank")
     return Function(

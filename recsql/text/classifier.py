@@ -10,7 +10,7 @@ from recsql.jobs.job import Job
 from recsql.models.text import token_steps
 from recsql.plans.dialects import Dialect, Raw
 from recsql.plans.plan import Plan, Source, step
-from recsql.state import definitions, names, relations
+from recsql.state import functions, names, relations
 from recsql.state.catalog import Catalog, TextModel
 from recsql.state.installation import Installation
 from recsql.text import labelled
@@ -87,7 +87,7 @@ def train(
 def define_function(installation: Installation, catalog: Catalog, name: str) -> None:
     engine, model = installation.engine, catalog.texts[name]
     plan = text_plan(engine.dialect, model, engine.stored_name).bind(
-        arguments=definitions.arguments(engine, catalog, ["message"]),
+        arguments=functions.arguments(engine, catalog, ["message"]),
         documents=step("select 1 as id, cast(recsql_message as varchar) as text from arguments"),
     )
     columns = {"label": model.label_type, "probability": "double"}
@@ -129,6 +129,10 @@ class Classifier:
             result = engine.arrow(plan.render("classifications", "label, probability", "id"))
         frame: pd.DataFrame = result.to_pandas().set_index(given.index)
         return frame
+
+    def texts_in(self, file: str, *, text: str | None = None, encoding: str = "utf-8") -> list[Any]:
+        """The texts in a file's column, to pass to `predict`."""
+        return labelled.texts_in(file, text, encoding)
 
     def vocabulary(self) -> "pd.DataFrame":
         """A row per term, with its number of training documents and its idf."""

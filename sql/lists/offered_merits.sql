@@ -1,5 +1,10 @@
--- The merits of the items that the caller offered. One that nobody has comes last.
+-- The same merits and, after them all, the items that the caller offered and nobody has.
 -- Inputs: merits (item_id, n_users, merit), offered (item_id).
-select offered.item_id, coalesce(merits.n_users, 0) as n_users, coalesce(merits.merit, -1) as merit
+select item_id, n_users, merit from merits
+union all
+select offered.item_id, 0 as n_users, -1e9 as merit
 from offered
-left join merits on offered.item_id = merits.item_id
+where not exists (
+    select 1 from merits
+    where merits.item_id = offered.item_id
+)

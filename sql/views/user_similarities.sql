@@ -1,5 +1,5 @@
--- One row per ordered user pair: Pearson's correlation over the items that both
--- rated. It is absent when one side's variance is only rounding noise.
+-- One row per ordered user pair: how alike their ratings are or, where one of them has
+-- too few ratings to tell, what they bought or used.
 with shared_ratings as (
     select
         one.user_id, other.user_id as other_user_id, count(*) as support,
@@ -20,12 +20,48 @@ moments as (
         support * other_squares - other_total * other_total as other_spread
     from shared_ratings
     where support >= :min_support
+),
+
+correlations as (
+    -- Pearson's correlation over the items that both rated. It is absent when one
+    -- side's variance is only rounding noise.
+    select
+        user_id, other_user_id,
+        covariance / nullif(sqrt(abs(spread * other_spread)), 0) as similarity, support
+    from moments
+    where
+        spread > 1e-12 * support * (squares + 1)
+        and other_spread > 1e-12 * support * (other_squares + 1)
+),
+
+purchases as (
+    select user_id, item_id, count(*) over (partition by user_id) as n_items
+    from occasions
+    where user_id is not null and rating is null
+    group by user_id, item_id
+    having sum(weight) > 0
+),
+
+raters as (
+    select user_id from ratings
+    group by user_id
+    having count(rating) >= :min_support
+),
+
+shared_purchases as (
+    -- The cosine of two sets of items.
+    select
+        one.user_id, other.user_id as other_user_id,
+        count(*) / sqrt(cast(one.n_items * other.n_items as double)) as similarity,
+        count(*) as support
+    from purchases as one
+    inner join purchases as other on one.item_id = other.item_id and one.user_id <> other.user_id
+    group by one.user_id, other.user_id, one.n_items, other.n_items
 )
 
-select
-    user_id, other_user_id,
-    covariance / nullif(sqrt(abs(spread * other_spread)), 0) as similarity, support
-from moments
+select user_id, other_user_id, similarity, support from correlations
+union all
+select user_id, other_user_id, similarity, support from shared_purchases
 where
-    spread > 1e-12 * support * (squares + 1)
-    and other_spread > 1e-12 * support * (other_squares + 1)
+    user_id not in (select raters.user_id from raters)
+    or other_user_id not in (select raters.user_id from raters)

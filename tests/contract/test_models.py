@@ -29,6 +29,8 @@ PAIRS = pd.DataFrame(
     ],
     columns=["user_id", "item_id"],
 )
+REASON = ["because_item_id", "because"]
+WITHOUT_SIMILAR = ("baseline", "slope_one", "user_knn", "popular", "trending", "buy_again")
 ENGINES = ["duckdb", "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
 
 
@@ -142,6 +144,52 @@ def test_filters_apply_before_the_cut(model, expected):
     assert model.rank(USER, 3, **options)["item_id"].tolist() == wanted
 
 
+def test_a_later_page_with_reasons(model, expected):
+    lists = model.rank_all(3, offset=1, reasons=True)
+    assert_same(lists.drop(columns=REASON), expected.rank_all(4).query("rank > 1"))
+    own = lists[lists["user_id"] == USER].drop(columns="user_id")
+    assert_same(own, expected.rank(USER, 3, offset=1, reasons=True))
+    assert lists["because"].notna().all()
+    assert not set(lists["because"]) & set(RATINGS["user_id"])
+    first = own.iloc[0]
+    terms = expected.explain(USER, first["item_id"]).query("kind not in ('user', 'factor')")
+    liked = terms[terms["other_id"].map(HISTORY).astype(float) > 2]
+    shares = liked.groupby("other_id")["contribution"].sum().round(9)
+    if shares.max() > 0:
+        assert shares[first["because_item_id"]] == shares.max()
+        assert first["because"].startswith("because you ")
+    else:
+        assert pd.isna(first["because_item_id"])
+
+
+def test_audience(model, expected):
+    users = RATINGS["user_id"].unique()
+    owners = set(RATINGS[RATINGS["item_id"] == ITEM]["user_id"])
+    scores = expected.predict_many([(user, ITEM) for user in users if user not in owners])
+    scores = scores.query("source == 'model' and raw_score > 0")
+    best = sorted(scores.itertuples(), key=lambda r: (-round(r.raw_score, 9), r.user_id.encode()))
+    found = model.audience(ITEM, 4, include_rated=False)
+    assert found["user_id"].tolist() == [row.user_id for row in best[:4]]
+    assert found["score"].tolist() == pytest.approx([row.score for row in best[:4]])
+    assert len(found) or model.name == "buy_again"
+
+
+def test_similar_all(model, expected):
+    if model.name in WITHOUT_SIMILAR:
+        with pytest.raises(recsql.RecsqlError, match="no similar items"):
+            model.similar_all()
+        return
+    item = expected.similar_all(99).sort_values(["rank", "item_id"])["item_id"].iloc[-1]
+    everything = expected.similar(item, 99).merge(ITEMS[["item_id", "shelf"]])
+    barred = everything["item_id"][0]
+    kept = everything.query("shelf < 2 and item_id != @barred").groupby("shelf").head(2)
+    options = {"where": "shelf < 2", "exclude": [barred], "max_per": ("shelf", 2), "offset": 1}
+    own = model.similar_all(2, **options).query("item_id == @item").drop(columns="item_id")
+    assert own["other_item_id"].tolist() == kept["item_id"].tolist()[1:3] != []
+    own = own.rename(columns={"other_item_id": "item_id"})
+    assert_same(own, expected.similar(item, 2, **options))
+
+
 def test_history_stands_in_for_stored_ratings(model, expected):
     assert_same(model.rank(USER, 5, history=HISTORY), expected.rank(USER, 5))
 
@@ -152,6 +200,15 @@ class TestWithStoredFunctions:
         assert model.predict_many(PAIRS.head(0)).empty
         assert model.rank_all(users=[]).empty
         assert model.rank(USER, candidates=[]).empty
+
+    def test_a_candidate_never_vanishes(self, model):
+        offered = ["unheard of", NEW_ITEM]
+        found = model.rank(USER, candidates=offered, reasons=True).set_index("item_id")
+        assert sorted(found.index) == sorted(offered)
+        assert found["because"]["unheard of"] == "new"
+        assert model.rank_all(users=[USER], candidates=offered)["item_id"].tolist() == [
+            *found.index
+        ]
 
     def test_functions_agree_with_python(self, database, model):
         name = model.name
@@ -170,6 +227,20 @@ class TestWithStoredFunctions:
         found = database.sql(f"select item_id, raw_score from {name}_scores('{USER}')")
         assert dict(found.to_numpy()) == pytest.approx(dict(scored[found.columns].to_numpy()))
 
+    def test_list_functions(self, database, model):
+        offered, barred = ["unheard of", *ITEMS["item_id"][:9]], [NEW_ITEM]
+        chosen = {"candidates": offered, "exclude": barred}
+        choice = f"n := 9, candidates := array{offered}, exclude := array{barred}"
+        cart = f"array{[*HISTORY]}, array{[*HISTORY.values()]}"
+        for call, wanted in (
+            (f"rank_for({cart}, {choice})", model.rank(n=9, history=HISTORY, **chosen)),
+            (f"reasons('{USER}', {choice})", model.rank(USER, 9, reasons=True, **chosen)),
+            (f"rank_again('{USER}')", model.rank(USER, include_rated=True)),
+            (f"audience('{ITEM}', n := 3)", model.audience(ITEM, 3)),
+        ):
+            found = database.sql(f"select * from {model.name}_{call}").fillna(math.nan)
+            assert_same(found, wanted.drop(columns="title", errors="ignore"))
+
     def test_functions_under_lateral(self, database, model):
         found = database.sql(
             "select people.user_id, r.* from (select distinct user_id, 4 as rank from ratings) "
@@ -185,7 +256,7 @@ class TestWithStoredFunctions:
         assert_same(found, model.predict_many(found[["user_id", "item_id"]]))
 
     def test_similar(self, database, model, expected):
-        if model.name in ("baseline", "slope_one", "user_knn", "popular", "buy_again", "trending"):
+        if model.name in WITHOUT_SIMILAR:
             with pytest.raises(recsql.RecsqlError, match="no similar items"):
                 model.similar(ITEM)
             return

@@ -1,8 +1,8 @@
--- The similar items of each item that is asked about. Where there are few, trending items
+-- The neighbours of each item that is asked about. Where there are few, popular items
 -- follow them, with a similarity of next to nothing.
--- Inputs: similarities (auto_similarities.sql), likely_items.
+-- Inputs: neighbours and likely_items, from the model.
 with found as (
-    select item_id, other_item_id, weight, support from similarities
+    select item_id, other_item_id, weight, support from neighbours
     where item_id in (select asked.item_id from asked)
 ),
 
