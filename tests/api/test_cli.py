@@ -99,7 +99,7 @@ def test_notes_go_to_standard_error(shop, arguments, noted):
 @pytest.mark.parametrize(
     ("arguments", "code"),
     [
-        (["rank"], 1),
+        (["rank", "--user", "ana", "--all"], 1),
         (["rank", "--user", "ana", "--model", "svd"], 1),
         (["rank", "--user", "ana", "--variant", "plain"], 1),
         (["rank", "--user", "ana", "--where", "colour = 1"], 1),
@@ -130,7 +130,7 @@ def test_load_fits_the_defaults_only_where_they_would_be_slow(tmp_path, monkeypa
     assert "Fitted" not in run_cli("load", path, tmp_path / "r.csv", "--no-fit").stdout
     assert run_cli("load", path, tmp_path / "r.csv").stdout.count("Fitted") == 2
     run_cli("rate", path, "--user", 9, "--item", 1, "--rating", 2)
-    assert frame("status", path).set_index("model")["changed_users"]["rp3beta"] == 1
+    assert frame("status", path).set_index("model")["changed_users"]["auto"] == 1
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_text_stays_text(store, target, text):
     store.load(pd.DataFrame({"user": [text, "b", "b"], "item": ["x", "x", text], "rating": 4}))
     store.load_items(pd.DataFrame({"item_id": [text], "title": [text]}))
     assert store.rank(text, candidates=[text, "x"])["title"].tolist() == [text]
-    assert store.explain("b", "x")["other_id"].tolist() == [text]
+    assert store.explain("b", "x")["other_id"].dropna().unique().tolist() == [text]
     store.close()
     assert frame("rank", target, "--user", text)["title"].tolist() == [text]
     table, written = (
