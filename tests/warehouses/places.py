@@ -172,6 +172,7 @@ def every_model():
         except recsql.RecsqlError as error:
             assert "needs Python" in str(error)
     return models | {
+        "auto": {"columns": "title,genre"},
         "buy_again": {"half_life": 3},
         "text_knn": {"ngrams": 3, "columns": "title,genre"},
     }

@@ -49,7 +49,7 @@ def rebuild(place, project, *arguments):
 def test_ml_100k_from_a_ref(place, movies, tmp_path, monkeypatch):
     ratings, expected = movies("text", DEFAULT_RANKER)
     place.put("reviews", ratings)
-    dbt(tmp_path / "packages/recsql", "overridden")
+    dbt(tmp_path / "packages/recsql", "overridden", time="timestamp", time_unit="s")
     found = build(place, tmp_path, monkeypatch, {"recsql_ratings": "{{ ref('staged') }}"})
     assert_lists(found, expected)
     if place.dialect.name == "postgres":

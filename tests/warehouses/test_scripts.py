@@ -26,7 +26,7 @@ def lists(place):
 @pytest.mark.usefixtures("full_size")
 def test_ml_100k(place, movies):
     ratings, expected = movies("integer", DEFAULT_RANKER)
-    place.run(place.export(place.put("reviews", ratings), time="timestamp"))
+    place.run(place.export(place.put("reviews", ratings), time="timestamp", time_unit="s"))
     found = lists(place)
     assert_lists(found, expected)
     assert tuple(found.columns) == list_tables.COLUMNS
@@ -75,7 +75,8 @@ def test_filters_and_awkward_names(place):
         "min_ratings": 2,
         "include_rated": True,
     }
-    expected = reference(ratings, items, time="at").rank_all(
+    model = reference(ratings, items, time="at").model(DEFAULT_RANKER, columns="title")
+    expected = model.rank_all(
         3, where="genre <> 'x' and title not like '%no2'", max_per=("genre", 2), **filters
     )
     names = {
@@ -170,6 +171,6 @@ def test_uuid_ids_counts_and_numeric_times(place):
     models = [("rp3beta", {"half_life": 5}), "rp3beta"]
     place.run(place.export(f"{place.schema}.orders", **options, time_unit="ms", model=models))
     found, db = lists(place).groupby("model"), reference(ratings, **options)
-    assert_lists(found.get_group("rp3beta"), db.rank_all())
+    assert_lists(found.get_group("rp3beta"), db.model("rp3beta").rank_all())
     faded = db.model("rp3beta", half_life=5).rank_all()
     assert_lists(found.get_group("rp3beta:half_life=5.0"), faded)
