@@ -39,9 +39,11 @@ def movies(data):
     """ML-100K with integer or text ids, and a model's lists on DuckDB."""
 
     @cache
-    def get(ids, model):
+    def get(ids, model, exported=False):
         ratings = with_text_ids(ml_100k(data)) if ids == "text" else ml_100k(data)
-        return ratings, places.reference(ratings).model(model).rank_all()
+        # An export learns nothing. Giving auto one of its built-in weights keeps the others too.
+        settings = {"weights": {"walks": 1}} if exported else {}
+        return ratings, places.reference(ratings).model(model, **settings).rank_all()
 
     return get
 

@@ -47,7 +47,7 @@ def rebuild(place, project, *arguments):
 
 @on_adapters
 def test_ml_100k_from_a_ref(place, movies, tmp_path, monkeypatch):
-    ratings, expected = movies("text", DEFAULT_RANKER)
+    ratings, expected = movies("text", DEFAULT_RANKER, exported=True)
     place.put("reviews", ratings)
     dbt(tmp_path / "packages/recsql", "overridden", time="timestamp", time_unit="s")
     found = build(place, tmp_path, monkeypatch, {"recsql_ratings": "{{ ref('staged') }}"})

@@ -25,7 +25,7 @@ def lists(place):
 
 @pytest.mark.usefixtures("full_size")
 def test_ml_100k(place, movies):
-    ratings, expected = movies("integer", DEFAULT_RANKER)
+    ratings, expected = movies("integer", DEFAULT_RANKER, exported=True)
     place.run(place.export(place.put("reviews", ratings), time="timestamp", time_unit="s"))
     found = lists(place)
     assert_lists(found, expected)
