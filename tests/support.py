@@ -16,6 +16,9 @@ SLOPE_ONE = pd.DataFrame(
     [(1, 1, 2), (1, 2, 5), (2, 1, 3), (2, 2, 2), (2, 3, 5), (3, 1, 4), (3, 3, 3)],
     columns=["user_id", "item_id", "rating"],
 )
+# The models that answer only after a fit, and of those the ones that Spark refuses.
+IN_PROCESS = {"factors", "als"}
+NEED_FIT = {"ease", *IN_PROCESS}
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m"
 
 

@@ -17,6 +17,7 @@ Options = dict[str, Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
 SETTINGS = list(dict.fromkeys(name for a in ALGORITHMS.values() for name in a.settings))
+SETTINGS.remove("seed")  # --seed chooses a split. A model's is written als:seed=1.
 _FILE_ONLY = ("wide", "missing", "implicit", "encoding", "items")
 
 

@@ -1,6 +1,6 @@
 """The built-in algorithms. Everything else finds them here."""
 
-from recsql.models import auto, ranking, rating, text
+from recsql.models import auto, factorisation, ranking, rating, text
 
 ALGORITHMS = {
     algorithm.name: algorithm
@@ -10,6 +10,7 @@ ALGORITHMS = {
         *ranking.ALGORITHMS,
         auto.TRENDING,
         auto.NEXT_ITEM,
+        *factorisation.ALGORITHMS,
         text.TEXT_KNN,
     )
 }

@@ -93,7 +93,7 @@ class Recipe:
     additive: bool = False
     #: A fit also stores each user's plain list, where planning it is slow.
     keeps_lists: bool = False
-    #: Stages that a stored fit shows as views named `<model>_<key>`.
+    #: Stages, or steps over them, that a stored fit shows as views named `<model>_<key>`.
     published: Mapping[str, str] = field(default_factory=dict)
     #: A small stage, and what puts its rows into words for `status`.
     summary: tuple[str, Callable[[Sequence[Mapping[str, Any]]], str]] | None = None

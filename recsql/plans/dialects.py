@@ -21,7 +21,8 @@ class Dialect:
     """`name` is sqlglot's; `family` picks the engine's own version of a file in sql/.
 
     Up to a k of `max_heap`, a heap of integer keys finds a top k much sooner than a sort does.
-    Each group takes room for k keys, however few it has.
+    Each group takes room for k keys, however few it has. One that `solves_equations` has
+    sql/functions/solve.sql.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Dialect:
     inline_hint: str = ""
     byte_order: str = ""
     max_heap: int = 0
+    solves_equations: bool = False
 
     def type(self, duckdb_type: str) -> str:
         return self.types.get(duckdb_type, duckdb_type)
@@ -119,13 +121,16 @@ def _plain(text: str) -> str:
 
 _SPARK_TYPES = {"varchar": "string", "uuid": "string"}
 
-DUCKDB = Dialect("duckdb", "duckdb", inline_hint="not materialized ", max_heap=500)
+DUCKDB = Dialect(
+    "duckdb", "duckdb", inline_hint="not materialized ", max_heap=500, solves_equations=True
+)
 POSTGRES = Dialect(
     "postgres",
     "postgres",
     types={"varchar": "text", "double": "double precision"},
     inline_hint="not materialized ",
     byte_order=' collate "C"',
+    solves_equations=True,
 )
 SPARK = Dialect("spark", "spark", "`", _SPARK_TYPES)
 DIALECTS = {

@@ -75,8 +75,10 @@ def define_functions(installation: Installation, catalog: Catalog, name: str) ->
     for function in made:
         engine.create_function(function)
     if fit and functions:
-        shown = {f"{name}_{key}": fit.tables[s] for key, s in scorer.recipe.published.items()}
-        views = {view: f"select * from {engine.name_in_view([t])}" for view, t in shown.items()}
+        shown = scorer.fitting.instead(
+            {stage: Source(engine.name_in_view([table])) for stage, table in fit.tables.items()}
+        )
+        views = {f"{name}_{key}": shown.render(s) for key, s in scorer.recipe.published.items()}
         store_views(installation, catalog, views, foreign=False)
         fit.views = list(views)
 

@@ -7,7 +7,7 @@ import pytest
 
 import recsql
 from recsql.models import ALGORITHMS
-from tests.support import assert_same, random_ratings, text_id
+from tests.support import IN_PROCESS, NEED_FIT, assert_same, random_ratings, text_id
 
 RATINGS = random_ratings(7, users=18, items=16, density=0.4, text=True)
 WORDS = ["red", "green", "blue", "Café", "soft", "hard", "long"]
@@ -44,7 +44,8 @@ def loaded(target):
 @pytest.fixture(scope="module")
 def reference():
     with loaded(None) as db:
-        db.model("ease").fit()
+        for name in NEED_FIT:
+            db.model(name).fit()
         yield db
 
 
@@ -70,8 +71,14 @@ def name(request):
     return request.param
 
 
+def refuses(database, name):
+    return name in IN_PROCESS and database.installation.engine.dialect.family == "spark"
+
+
 @pytest.fixture(scope="module")
 def model(database, name):
+    if refuses(database, name):
+        pytest.skip(f"{name} does not run on Spark")
     return database.model(name).fit()
 
 
@@ -279,9 +286,10 @@ class TestWithStoredFunctions:
 
 @pytest.mark.parametrize("database", ENGINES, indirect=True)
 def test_live_equals_fitted(database, name, expected):
-    if name == "ease":
-        with pytest.raises(recsql.RecsqlError, match="fitted first"):
-            database.model("ease", k=9).rank(USER)
+    if name in NEED_FIT:
+        cause = "only on DuckDB and PostgreSQL" if refuses(database, name) else "fitted first"
+        with pytest.raises(recsql.RecsqlError, match=cause):
+            database.model(name, **expected.settings).rank(USER)
         return
     live = database.model(
         name, **{"half_life": None} if "half_life" in expected.settings else expected.settings

@@ -47,7 +47,7 @@ def test_list_metrics_worked_by_hand(db):
 def test_errors_are_those_of_a_database_without_the_test_rows(rated, parts, name):
     _, test, trained = parts
     row = rated.evaluate(name, test=test).iloc[0]
-    predicted = trained.model(name).predict_many(test)
+    predicted = trained.model(name).fit().predict_many(test)
     assert row.rmse == pytest.approx(metrics.root_mean_squared_error(test.rating, predicted.score))
     assert row.mae == pytest.approx(metrics.mean_absolute_error(test.rating, predicted.score))
     assert row.fallback_share == pytest.approx((predicted.source != "model").mean())

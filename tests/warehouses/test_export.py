@@ -10,9 +10,10 @@ from recsql import RecsqlError
 from recsql.cli import cli
 from recsql.export import dbt, script
 from recsql.models import ALGORITHMS
+from tests.support import NEED_FIT
 
 MODELS = [
-    *(name for name in ALGORITHMS if name != "ease"),
+    *(name for name in ALGORITHMS if name not in NEED_FIT),
     ("slope_one", {"variant": "bipolar"}),
     ("item_knn", {"similarity": "pearson", "center": "zscore"}),
     ("cooccurrence", {"similarity": "lift", "half_life": 30}),

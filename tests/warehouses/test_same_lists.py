@@ -4,7 +4,7 @@ import pytest
 
 import recsql
 from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
-from tests.support import ml_100k, with_text_ids
+from tests.support import NEED_FIT, ml_100k, with_text_ids
 from tests.warehouses.places import ENGINES, assert_lists, reference
 
 pytestmark = pytest.mark.parametrize("place", ENGINES[1:], indirect=True)
@@ -21,7 +21,7 @@ def test_default_models_for_everyone(place, movies, model):
 
 @pytest.mark.parametrize("ids", ["integer", "text"])
 def test_other_models_and_ids_on_the_first_rows(place, data, ids):
-    ratings, names = ml_100k(data)[:4000], ALGORITHMS.keys() - {"ease"}
+    ratings, names = ml_100k(data)[:4000], ALGORITHMS.keys() - NEED_FIT
     if ids == "text":
         ratings, names = with_text_ids(ratings), names - DEFAULTS
     items = ratings[["item_id"]].drop_duplicates(ignore_index=True)

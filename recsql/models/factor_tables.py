@@ -1,0 +1,107 @@
+"""From the evidence in SQL to the solver, and from its vectors to tables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from recsql.errors import RecsqlError
+from recsql.models import least_squares
+from recsql.models.least_squares import Array, Items
+from recsql.plans.plan import Workbench
+
+_BYTES_PER_ROW = 100
+_BYTES_PER_NUMBER = 50
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """A row per user and a column per item, in the order of their ids whatever the rows' was."""
+
+    users: pa.Array
+    items: pa.Array
+    targets: sparse.csr_matrix
+    weights: sparse.csr_matrix
+
+    @classmethod
+    def of(cls, rows: pa.Table, items: pa.Array | None = None) -> "_Evidence":
+        if items is None:
+            items = pc.unique(rows["item_id"]).sort()
+        else:
+            rows = rows.filter(pc.is_in(rows["item_id"], items))
+        users = pc.unique(rows["user_id"]).sort()
+        cells = [pc.index_in(rows["user_id"], users), pc.index_in(rows["item_id"], items)]
+        numbers = np.arange(len(rows), dtype=np.int32), tuple(each.to_numpy() for each in cells)
+        # Each change of format is a counting sort.
+        order = sparse.csc_matrix(numbers, (len(users), len(items))).tocsr()
+        targets, weights = (
+            sparse.csr_matrix(
+                (rows[name].to_numpy()[order.data], order.indices, order.indptr), order.shape
+            )
+            for name in ("target", "weight")
+        )
+        return cls(users, items, targets, weights)
+
+
+@threadpool_limits.wrap(1, "blas")  # Its threads only slow such small products down.
+def factorise(bench: Workbench, *, rates: bool) -> dict[str, pa.Table]:
+    """The items' vectors are learned from `lessons`, and the users' then follow from `evidence`."""
+    settings = bench.settings
+    _check_size(bench, "factors" if rates else "als")
+    lessons = evidence = _Evidence.of(bench.table("lessons"))
+    sizes = settings["factors"], settings["rounds"], settings["seed"]
+    if not len(lessons.items):
+        items = Items(np.zeros((0, 1)), np.zeros((0, 1)), np.zeros(0), np.ones(1))
+    elif rates:
+        items = least_squares.from_ratings(lessons.targets, *sizes)
+    else:
+        matrices = lessons.targets, lessons.weights
+        items = least_squares.from_likes(*matrices, *sizes, settings["regularization"])
+    ids, n_users = lessons.items, lessons.targets.getnnz(0).astype(np.int64)
+    if not rates:
+        del lessons, evidence
+        evidence = _Evidence.of(bench.table("evidence"), ids)
+    users = least_squares.solve_users(evidence.targets, evidence.weights, items)
+
+    def led_by(first: Array | float, rest: Array) -> Array:
+        """Only ratings have a dimension 0."""
+        return np.c_[np.broadcast_to(first, len(rest)), rest] if rates else rest
+
+    priors = led_by(0, items.priors[None])[0]
+    dimensions = np.arange(len(priors), dtype=np.int32) + np.int32(not rates)
+
+    def long(column: str, ids: pa.Array, **values: Array) -> pa.Table:
+        keys = ids.take(np.repeat(np.arange(len(ids)), len(dimensions)))
+        cells = {name: each.ravel() for name, each in values.items()}
+        return pa.table({column: keys, "dimension": np.tile(dimensions, len(ids)), **cells})
+
+    marks = np.random.default_rng(0).uniform(1, 2, len(ids))
+    return {
+        "factored_items": pa.table(
+            {"item_id": ids, "n_users": n_users, "baseline": items.baselines, "mark": marks}
+        ),
+        "item_factors": long(
+            "item_id",
+            ids,
+            value=led_by(items.baselines, items.vectors),
+            variance=led_by(0, items.variances),
+        ),
+        "user_factors": long("user_id", evidence.users, value=led_by(1, users)),
+        "dimensions": pa.table({"dimension": dimensions, "prior": priors}),
+    }
+
+
+def _check_size(bench: Workbench, name: str) -> None:
+    if (memory := bench.memory) is None:
+        return
+    (size,) = bench.table("size").to_pylist()
+    numbers = size["n_ids"] * (bench.settings["factors"] + 2)
+    if (needed := size["n_rows"] * _BYTES_PER_ROW + numbers * _BYTES_PER_NUMBER) > memory:
+        raise RecsqlError(
+            f"{name} takes {needed / 1e6:,.0f} MB for this data, and the limit is "
+            f"{memory / 1e6:,.0f} MB. Raise memory_limit, lower factors, or use "
+            f"{'residual_knn' if name == 'factors' else 'rp3beta'}, which works in blocks."
+        )

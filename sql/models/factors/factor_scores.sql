@@ -1,0 +1,16 @@
+-- One row per user and item: the inner product of their vectors. In factors, dimension 0 is the
+-- mean plus the item's bias, times 1, and dimension 1 is the user's bias, times 1.
+-- Input: item_factors (item_id, dimension, value), which NumPy computes from the evidence.
+with products as (
+    select
+        own.user_id, item.item_id, own.dimension, own.n_items,
+        own.value as user_value, item.value as item_value
+    from own_factors as own
+    inner join item_factors as item on own.dimension = item.dimension
+)
+
+select
+    user_id, item_id, sum(user_value * item_value) as raw_score,
+    cast(sum(n_items) / count(*) as bigint) as support, 1 as factor
+from products
+group by user_id, item_id

@@ -1,0 +1,55 @@
+-- One row per visitor or changed user: the vector p that best meets their evidence, given the
+-- items' vectors q. With sums over the user's items, it solves
+--     (prior + sum of weight × (q qᵀ + variance)) p = sum of (target - weight × q₀) q.
+-- Inputs: own_evidence (user_id, item_id, target, weight), dimensions (dimension, prior),
+-- item_factors (item_id, dimension, value, variance) and factored_items (item_id, baseline).
+with new_evidence as (
+    select user_id, item_id, target, weight
+    from own_evidence
+    where not exists (
+        select 1 from unchanged_users
+        where unchanged_users.user_id = own_evidence.user_id
+    )
+),
+
+their_factors as (
+    select item_id, dimension, value, variance
+    from item_factors
+    where dimension > 0 and item_id in (select new_evidence.item_id from new_evidence)
+),
+
+item_cells as (
+    -- An item's share of the equations. Cell 3002 is row 3, column 2. Column 0 is the right side.
+    select
+        one.item_id, one.dimension * 1000 + other.dimension as cell, 0 as per_target,
+        one.value * other.value
+        + case when one.dimension = other.dimension then one.variance else 0 end as per_weight
+    from their_factors as one
+    inner join their_factors as other on one.item_id = other.item_id
+    union all
+    select
+        one.item_id, one.dimension * 1000 as cell, one.value as per_target,
+        0 - one.value * items.baseline as per_weight
+    from their_factors as one
+    inner join factored_items as items on one.item_id = items.item_id
+),
+
+cells as (
+    select
+        own.user_id, item.cell,
+        sum(own.target * item.per_target + own.weight * item.per_weight) as total
+    from new_evidence as own
+    inner join item_cells as item on own.item_id = item.item_id
+    group by own.user_id, item.cell
+),
+
+equations as (
+    select
+        cells.user_id, count(dimensions.dimension) as n_rows,
+        array_agg(cells.total + coalesce(dimensions.prior, 0) order by cells.cell) as entries
+    from cells
+    left join dimensions on cells.cell = dimensions.dimension * 1001
+    group by cells.user_id
+)
+
+select user_id, solve(entries, n_rows) as vector from equations
