@@ -16,7 +16,10 @@ DEFAULTS = {DEFAULT_RANKER, DEFAULT_PREDICTOR}
 def test_default_models_for_everyone(place, movies, model):
     ratings, expected = movies("text", model)
     with recsql.connect(place.target, schema=f"{place.schema}_recs") as db:
-        assert_lists(db.use(place.put("reviews", ratings)).model(model).rank_all(), expected)
+        chosen = db.use(place.put("reviews", ratings)).model(model)
+        if model == DEFAULT_RANKER:
+            chosen.fit()  # which learns its weights
+        assert_lists(chosen.rank_all(), expected)
 
 
 @pytest.mark.parametrize("ids", ["integer", "text"])
