@@ -1,5 +1,7 @@
 """The views and functions that recsql stores. All are made from sql/ and can be made again."""
 
+from dataclasses import replace
+
 from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS
 from recsql.plans.plan import Source
@@ -75,9 +77,8 @@ def define_functions(installation: Installation, catalog: Catalog, name: str) ->
     for function in made:
         engine.create_function(function)
     if fit and functions:
-        shown = scorer.fitting.instead(
-            {stage: Source(engine.name_in_view([table])) for stage, table in fit.tables.items()}
-        )
+        in_view = {stage: Source(engine.name_in_view([t])) for stage, t in fit.tables.items()}
+        shown = replace(scorer, tables=in_view).plan
         views = {f"{name}_{key}": shown.render(s) for key, s in scorer.recipe.published.items()}
         store_views(installation, catalog, views, foreign=False)
         fit.views = list(views)
