@@ -14,10 +14,10 @@ from recsql.engines.base import Rows
 from recsql.engines.options import Options
 from recsql.errors import RecsqlError
 from recsql.model import Model, Prediction
-from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.text import token_settings
-from recsql.serving import status
-from recsql.serving.handles import Handle, PrivateHandle
+from recsql.serving import handles, status
+from recsql.serving.handles import Handle
 from recsql.state import event_types, grants, names, relations
 from recsql.state.installation import Installation
 from recsql.text import classifier, views
@@ -201,18 +201,7 @@ class Database:
         self, algorithm_or_name: str, *, name: str | None = None, **settings: Setting
     ) -> Model:
         """A stored model; with settings, a private one; with `name`, one stored under that name."""
-        installation, known = self.installation, str(algorithm_or_name).lower()
-        state = installation.state()
-        algorithm, stored = relations.declared(state.catalog, known)
-        if name is None and not settings:
-            return Model(Handle(installation, known))
-        chosen = stored | ALGORITHMS[algorithm].check(settings)
-        private = PrivateHandle(installation, algorithm, chosen)
-        private.check()
-        if name is None:
-            return Model(private)
-        names.store(installation, names.check_name(name), algorithm, chosen)
-        return Model(Handle(installation, names.check_name(name)))
+        return Model(handles.find(self.installation, algorithm_or_name, name, settings))
 
     def drop_model(self, name: Any) -> None:
         """Remove a named model, classifier or TF-IDF views, or a built-in model's fit."""
@@ -256,13 +245,13 @@ class Database:
         """Compare models on held-out rows. The options are in docs/evaluation.md."""
         from recsql.evaluation import evaluate
 
-        return _called(evaluate, self, models, **options)
+        return _called(evaluate, self.installation, models, **options)
 
     def tune(self, model: Any, **options: Any) -> Any:
         """Search a model's settings on a validation split, and store the best under a name."""
         from recsql.evaluation import tune
 
-        return tune(self, model, **options)
+        return tune(self.installation, model, **options)
 
     def _default(self, name: str) -> Model:
         return Model(Handle(self.installation, name))

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from recsql import DEFAULT_RANKER, Rows
 from recsql.cli import common, output
 from recsql.cli.common import Options
-from recsql.engines.base import Rows
-from recsql.models import DEFAULT_RANKER
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,8 +15,8 @@ if TYPE_CHECKING:
 _SWITCHES = {"true": True, "false": False}
 
 split_options = common.together(
-    click.option("--split", help="random (the default), kfold, time or last."),
-    click.option("--test", help="A file of test rows, in place of a split."),
+    click.option("--split", help="time, last, random or kfold. Default: by time, with times."),
+    click.option("--test", help="A file or table of test rows, in place of a split."),
     click.option(
         "--test-option", "test_options", multiple=True, help="How to read --test: item=sku."
     ),
@@ -26,8 +25,15 @@ split_options = common.together(
     click.option("--last", type=int, help="With last: rows or baskets per user. Default: 1."),
     click.option("--cutoff", help="With time: hold out everything from this time on."),
     click.option("-n", "--n", type=int, help="The length of a list. Default: 10."),
-    click.option("--liked", type=float, help="Only test ratings this high count as hits."),
+    click.option(
+        "--liked", type=float, help="Only test ratings this high are hits. Default: no dislikes."
+    ),
     common.flag("--repeats", "Count an item that the user had before as a hit."),
+    click.option(
+        "--hit-events", multiple=True, help="The types that count as a hit. Default: all."
+    ),
+    common.item_filter_options,
+    click.option("--exclude-events", multiple=True, help="The types that keep an item out."),
     click.option("--seed", type=int, help="Chooses the random split. Default: 0."),
 )
 
@@ -36,7 +42,8 @@ def _arguments(options: Options) -> Options:
     """The options that are left and were given, as keyword arguments."""
     pairs = [common.assignment(text, "item=sku") for text in options["test_options"]]
     options["test_options"] = {name: _SWITCHES.get(value, value) for name, value in pairs} or None
-    return common.given(options, list(options))
+    options["hit_events"] = common.split_list(options["hit_events"]) or None
+    return common.filters(options) | common.given(options, list(options))
 
 
 @click.command()

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -18,11 +18,10 @@ from recsql.jobs.runner import Runner
 from recsql.model import Model
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
+from recsql.serving import handles
 from recsql.serving.handles import PrivateHandle
 from recsql.state import relations
-
-if TYPE_CHECKING:
-    from recsql.database import Database
+from recsql.state.installation import Installation
 
 _MEASURED = [*METRICS["rating"], *METRICS["ranking"]]
 _GAINS = [f"{metric}_gain" for metric in HEADLINES.values()]
@@ -35,10 +34,10 @@ COLUMNS = [
 
 
 def evaluate(
-    db: "Database",
+    installation: Installation,
     models: Any = None,
     *,
-    split: str = "random",
+    split: str | None = None,
     test: Any = None,
     test_options: Mapping[str, Any] | None = None,
     test_size: float = 0.2,
@@ -48,6 +47,13 @@ def evaluate(
     n: int = 10,
     liked: float | None = None,
     repeats: bool = False,
+    hit_events: Any = None,
+    where: str | None = None,
+    candidates: Any = None,
+    exclude: Any = None,
+    exclude_events: Any = None,
+    min_ratings: int | None = None,
+    max_per: tuple[str, int] | None = None,
     task: str | None = None,
     seed: int = 0,
     report: str | os.PathLike[str] | None = None,
@@ -56,31 +62,21 @@ def evaluate(
 
     The frame's `attrs["method"]` says what was held out.
     """
-    protocol = Protocol.checked(
-        split=split,
-        test=test,
-        test_options=test_options,
-        test_size=test_size,
-        folds=folds,
-        last=last,
-        cutoff=cutoff,
-        n=n,
-        liked=liked,
-        repeats=repeats,
-        seed=seed,
-    )
+    options = {
+        k: v for k, v in locals().items() if k not in ("installation", "models", "task", "report")
+    }
+    protocol = Protocol.checked(**options)
     task = None if task is None else one_of("task", task, tuple(METRICS))
     path = None if report is None else page.destination(report)
-    chosen = None if models is None else _labelled(db, models)
-    trials = {} if chosen is None else _trials(db, chosen, task, protocol)
-    installation = db.installation
+    chosen = None if models is None else _labelled(installation, models)
+    trials = {} if chosen is None else _trials(installation, chosen, task, protocol)
     sizes: Counter[str] = Counter()
     with Runner(installation.engine, installation.progress).job() as job:
         catalog = installation.state().catalog
-        splitter = Splitter(job, catalog, unfitted(db, RIVALS["ranking"]), protocol)
+        splitter = Splitter(job, catalog, unfitted(installation, RIVALS["ranking"]), protocol)
         kept = set(job.tables.values())
         for fold in splitter.folds():
-            trials = trials or _trials(db, _defaults(fold, task), task, protocol)
+            trials = trials or _trials(installation, _defaults(fold, task), task, protocol)
             shared = set(job.tables.values())
             sizes.update(fold.sizes)
             for trial in trials.values():
@@ -101,34 +97,34 @@ def evaluate(
     return results
 
 
-def as_model(db: "Database", model: Any) -> Model:
+def as_model(installation: Installation, model: Any) -> Model:
     if not isinstance(model, str | Model):
         raise RecsqlError(f"{model!r} is not a model. Give its name, or one from db.model().")
-    return db.model(model) if isinstance(model, str) else model
+    return Model(handles.find(installation, model)) if isinstance(model, str) else model
 
 
-def unfitted(db: "Database", given: Any) -> Scorer:
+def unfitted(installation: Installation, given: Any) -> Scorer:
     """A model's settings on this database, without any fit that it has."""
-    model, state = as_model(db, given), db.installation.state()
+    model, state = as_model(installation, given), installation.state()
     return relations.scorer(state.catalog, state.data, model.name, model.algorithm, model.settings)
 
 
-def _labelled(db: "Database", models: Any) -> dict[str, Any]:
+def _labelled(installation: Installation, models: Any) -> dict[str, Any]:
     if isinstance(models, Mapping):
         labelled = {str(label): model for label, model in models.items()}
     else:
-        resolved = [as_model(db, model) for model in listed(models)]
-        labelled = {_label(db, model): model for model in resolved}
+        resolved = [as_model(installation, model) for model in listed(models)]
+        labelled = {_label(installation, model): model for model in resolved}
     if not labelled:
         raise RecsqlError("models is empty. Name some, or leave it out for the default ones.")
     return labelled
 
 
-def _label(db: "Database", model: Model) -> str:
+def _label(installation: Installation, model: Model) -> str:
     """A private model has no name of its own, so it goes by what sets it apart."""
     if not isinstance(model.handle, PrivateHandle):
         return model.name
-    usual = db.model(model.algorithm).settings
+    usual = as_model(installation, model.algorithm).settings
     changed = [f"{name}={value}" for name, value in model.settings.items() if value != usual[name]]
     return model.name + (":" + ",".join(changed) if changed else "")
 
@@ -140,12 +136,12 @@ def _defaults(fold: Fold, task: str | None) -> dict[str, Any]:
 
 
 def _trials(
-    db: "Database", models: Mapping[str, Any], task: str | None, protocol: Protocol
+    installation: Installation, models: Mapping[str, Any], task: str | None, protocol: Protocol
 ) -> dict[str, Trial]:
-    """A trial for each model, and for the rival of each task among them."""
+    """A trial for each model, for the rival of each task among them, and for `trending`."""
 
     def trial(model: Any) -> Trial:
-        scorer = unfitted(db, model)
+        scorer = unfitted(installation, model)
         if task == "rating" and not scorer.rates:
             raise RecsqlError(f"{scorer.name} ranks items and predicts no ratings. Leave out task.")
         if scorer.algorithm.repeats and not protocol.repeats:
@@ -159,6 +155,8 @@ def _trials(
             raise RecsqlError(f"The label {rival} is for the comparison model. Choose another.")
         if rival not in trials and any(kind in each.tasks for each in trials.values()):
             trials[rival] = trial(rival)
+    if RIVALS["ranking"] in trials:
+        trials.setdefault("trending", trial("trending"))
     return trials
 
 

@@ -4,19 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-import pyarrow as pa
-
-from recsql import reading
 from recsql.errors import RecsqlError
+from recsql.evaluation.given import with_given_events
 from recsql.evaluation.protocol import Protocol
 from recsql.jobs.job import Job
-from recsql.models.scoring import Scorer
+from recsql.models.filters import Filters
+from recsql.models.scoring import EVERYONE, Scorer
 from recsql.plans.plan import Plan, Step, step
-from recsql.serving import batch, frames
 from recsql.state import relations
 from recsql.state.catalog import Catalog
 
 _DRAWS = 16**12
+_FEW_USERS = 50
 _SUBSETS = {
     "asked": step("select user_id, item_id from test_rows where rating is not null"),
     "rated": step("select 1 as found from ratings where rating is not null"),
@@ -29,19 +28,23 @@ class Fold:
     """`training` is all that a model sees. `truth` adds `test_rows` and `relevant_items`.
 
     `sizes` counts the rows of `ratings`, `rated`, `test_rows`, `asked` and `listed_users`.
+    `holdout` is the split for a model that learns on one of its own.
     """
 
     training: Plan
     truth: Plan
     sizes: dict[str, int]
+    holdout: str
+    filters: Filters
 
 
 class Splitter:
     """Copies the events once, so that every fold and model works on the same ones."""
 
     def __init__(self, job: Job, catalog: Catalog, scorer: Scorer, protocol: Protocol) -> None:
-        self._job, self._origin, self.protocol = job, catalog.origin, protocol
-        with job.reading(scorer.data, "events", "items") as data:
+        self._job, self._origin, self._scorer = job, catalog.origin, scorer
+        self._filters = protocol.filters.on(job.home, scorer.data)
+        with job.reading(scorer.data, "events") as data:
             self._data = data.bind(events=job.table(data.render("events")))
         plan = self._data.set(**protocol.values())
         counts = "count(*), count(rating), count(rated_at), count(basket_id)"
@@ -51,19 +54,28 @@ class Splitter:
             raise RecsqlError("There are no ratings yet. Add some with load, use or rate.")
         if protocol.liked is not None and not rated:
             raise RecsqlError("liked needs ratings, and this data has only interactions.")
-        ordered = {"time": timed, "last": timed or in_baskets}
-        if not ordered.get(protocol.split, True):
+        if protocol.split is None:
+            protocol = self._chosen(plan, protocol) if 2 * timed > rows else protocol
+            protocol = replace(protocol, split=protocol.split or "random")
+        if not {"time": timed, "last": timed or in_baskets}.get(str(protocol.split), True):
             raise RecsqlError(
                 f"The {protocol.split} split needs times, and this data has none. "
                 "Load it with time=, or use the random split."
             )
         if protocol.split == "time":
-            cutoff = job.engine.value(plan.render("time_cutoff"))
-            self.protocol = replace(protocol, cutoff=cutoff)
+            protocol = replace(protocol, cutoff=job.engine.value(plan.render("time_cutoff")))
         if protocol.split == "given":
-            given = _test_events(scorer, protocol, implicit=not rated)
-            plan = plan.bind(given_events=batch.staged(job, scorer, given))
-        self._plan = plan
+            plan = with_given_events(job, plan, scorer, protocol, implicit=not rated)
+        self._plan, self.protocol = plan, protocol
+
+    def _chosen(self, plan: Plan, protocol: Protocol) -> Protocol:
+        """By time, unless that tests few users and their last rows would test far more."""
+        by_time, by_last = self._job.engine.run(plan.render("split_reach")).rows[0]
+        if by_time < min(_FEW_USERS, by_last / 2):
+            return replace(
+                protocol, split="last", why=f"A split by time would test {by_time:,} users."
+            )
+        return replace(protocol, split="time") if by_time else protocol
 
     def folds(self) -> Iterator[Fold]:
         protocol, plan = self.protocol, self._plan
@@ -71,7 +83,7 @@ class Splitter:
             yield self._fold(plan.bind(split_events=f"{protocol.split}_split"))
             return
         plan = plan.bind(split_events="random_split")
-        if not protocol.repeats:
+        if not protocol.pairs_recur:
             plan = plan.bind(visits="pair_visits")
         ends = [0.0, protocol.test_size]
         if protocol.split == "kfold":
@@ -80,26 +92,46 @@ class Splitter:
             yield self._fold(plan.set(first_draw=first, end_draw=end))
 
     def _fold(self, plan: Plan) -> Fold:
-        job = self._job
+        job, split = self._job, str(self.protocol.split)
         before = set(job.tables)
         plan = job.materialize(plan, "split_events")
         marked = job.tables.keys() - before
+        if split == "given":
+            split = job.engine.value(plan.render("given_kind"))
         # Stored events have one rating per pair, so there is none to choose between.
         training = self._side(plan, "mean", held_out=False)
-        held = self._side(plan, "latest", held_out=True)
-        truth = training.bind(_SUBSETS, held_ratings=held.node("ratings")).set(**plan.values)
-        for name in ("test_rows", "relevant_items", "user_counts", "asked", "listed_users"):
-            truth = job.materialize(truth, name)
+        truth = self._truth(training, self._side(plan, "latest", held_out=True))
+        targets = ("test_rows", "relevant_items", "user_counts", "asked", "listed_users")
+        with job.reading(truth.set(**plan.values), *targets, "items") as truth:
+            for name in targets:
+                truth = job.materialize(truth, name)
         job.keep_only(job.tables.keys() - marked)
-        counted = ("ratings", "test_rows", *_SUBSETS)
-        sizes = {name: job.engine.value(truth.render(name, "count(*)")) for name in counted}
+        sizes = {name: job.count(truth, name) for name in ("ratings", "test_rows", *_SUBSETS)}
         for name, side in (("ratings", "train on"), ("test_rows", "test on")):
             if not sizes[name]:
                 raise RecsqlError(
                     f"{self.protocol.describe(baskets=self.baskets)} That leaves nothing to "
                     f"{side}. Load more data, or choose another split."
                 )
-        return Fold(training, truth, sizes)
+        return Fold(training, truth, sizes, split.replace("kfold", "random"), self._filters)
+
+    def _truth(self, training: Plan, held: Plan) -> Plan:
+        trained, later = (replace(self._scorer, data=side) for side in (training, held))
+        plan = trained.lists(self.protocol.n, self._filters).bind(EVERYONE)
+        plan = plan.nest("held", later.live, "occasions", "ratings").bind(
+            _SUBSETS,
+            held_ratings="held/ratings",
+            hit_occasions="held/occasions",
+            held_totals=step("pair_totals", all_occasions="hit_occasions"),
+            held_strengths=step("strengths", pair_totals="held_totals"),
+        )
+        if self.protocol.hit_events is None:
+            return plan
+        hits = "select * from held where event in (select event from hit_types)"
+        return plan.bind(
+            hit_types=Filters(exclude_events=self.protocol.hit_events).barring(trained.facts),
+            hit_occasions=step(hits, held="held/occasions"),
+        )
 
     def _side(self, plan: Plan, duplicates: str, *, held_out: bool) -> Plan:
         """The data as if it held only one side's events."""
@@ -112,19 +144,3 @@ class Splitter:
 def _draw(share: float) -> str:
     """The text that this share of all md5 hashes sort before."""
     return f"{round(share * _DRAWS):012x}" if share < 1 else "g"
-
-
-def _test_events(scorer: Scorer, protocol: Protocol, *, implicit: bool) -> pa.Table:
-    """The test set with ids of the stored kinds. Those that fit none get stand-ins."""
-    options = {"implicit": implicit, **(protocol.test_options or {})}
-    if unknown := options.keys() - (reading.read_ratings.__kwdefaults__ or {}).keys():
-        raise RecsqlError(f"test_options are those of load, which has no {min(unknown)!r}.")
-    try:
-        rows = reading.read_ratings(protocol.test, **options).rows
-    except RecsqlError as error:
-        hint = "\nFor a test set, such options go in test_options, or in --test-option name=value."
-        raise RecsqlError(f"{error}{hint if ' --' in str(error) else ''}") from error
-    columns = dict(zip(rows.column_names, rows.columns, strict=True))
-    for name, kind in scorer.ids.items():
-        columns[name] = frames.id_column(rows[name].to_pandas(), kind)[0]
-    return pa.table(columns | {"seq": pa.arange(0, len(rows))})

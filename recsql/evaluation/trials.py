@@ -10,7 +10,6 @@ from recsql.evaluation.splits import Fold
 from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
 from recsql.models import scoring
-from recsql.models.filters import Filters
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Node, Plan, Source, step
 from recsql.serving import bulk, fitting
@@ -49,14 +48,16 @@ class Trial:
             _require_questions(fold, task, protocol)
             started = time.perf_counter()
             plan = scorer.fitting.bind({q: fold.truth.node(q) for q in _QUESTIONS.values()})
+            plan = plan.set(holdout=fold.holdout)
             if task == "rating":
                 plan = scorer.predictions(plan).bind(scoring.MANY_PAIRS)
-                target, answer, totals = "predictions", bulk.score_pairs, "error_totals"
+                target, totals = "predictions", "error_totals"
             else:
-                plan = scorer.lists(protocol.n, Filters(include_rated=protocol.repeats), plan)
+                plan = scorer.lists(protocol.n, fold.filters, plan)
                 plan = plan.bind(request="listed_users")
-                target, answer, totals = "lists", bulk.make_lists, "list_totals"
+                target, totals = "lists", "list_totals"
             with job.reading(plan, target) as plan:
+                answer = bulk.score_pairs if task == "rating" else bulk.make_lists
                 plan = answer(job, scorer, plan)
             self.seconds += time.perf_counter() - started
             self.steps.update(node for node in plan.nodes.values() if isinstance(node, Source))
@@ -100,7 +101,9 @@ def _require_questions(fold: Fold, task: str, protocol: Protocol) -> None:
     if task == "rating":
         raise RecsqlError("The test rows have no ratings to predict. Use a ranking model.")
     wanted = (
-        "a test row" if protocol.liked is None else f"a test rating of {protocol.liked:g} or more"
+        "a test row that they like"
+        if protocol.liked is None
+        else f"a test rating of {protocol.liked:g} or more"
     )
     raise RecsqlError(
         f"No user has both training rows and {wanted}, so no list can be scored. "

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -20,10 +20,9 @@ from recsql.model import Model
 from recsql.models.declaration import Algorithm
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
+from recsql.serving import handles
 from recsql.state import names
-
-if TYPE_CHECKING:
-    from recsql.database import Database
+from recsql.state.installation import Installation
 
 ERRORS = ("rmse", "mae")
 GOALS = (*ERRORS, "precision", "recall", "ndcg", "map", "mrr", "hit_rate")
@@ -55,7 +54,7 @@ class Tuning:
 
 
 def tune(
-    db: "Database",
+    installation: Installation,
     model: Any,
     *,
     name: str | None = None,
@@ -66,10 +65,9 @@ def tune(
 ) -> Tuning:
     """Try at most `trials` settings, and store the best under `name`.
 
-    `options` are `evaluate`'s: split, test, test_options, test_size, folds, last, cutoff, n,
-    liked, repeats and seed.
+    `options` are those of `evaluate` that say what is held out, what is listed and what is a hit.
     """
-    installation, start = db.installation, unfitted(db, model)
+    start = unfitted(installation, model)
     algorithm, protocol = start.algorithm, Protocol.checked(**options)
     installation.require_writable()
     name = names.check_name(f"{start.name}_tuned" if name is None else name)
@@ -81,12 +79,12 @@ def tune(
         raise RecsqlError(f"{start.name} suggests repeats. Tune it with repeats=True.")
     budget, values = check_number("trials", trials, int, 1, 10_000), _grid(algorithm, grid)
     with Runner(installation.engine, installation.progress).job() as job:
-        search = _Search(db, job, start, protocol, metric)
+        search = _Search(installation, job, start, protocol, metric)
         for settings in itertools.islice(search.untried(values, budget), budget):
             search.run(settings)
     winner = search.best.scorer.settings
     return Tuning(
-        db.model(algorithm.name, name=name, **winner),
+        Model(handles.find(installation, algorithm.name, name, winner)),
         {setting: winner[setting] for setting in values},
         metric,
         search.score,
@@ -114,10 +112,15 @@ class _Search:
     """Keeps the steps of the best trial and of the latest, which the next one mostly shares."""
 
     def __init__(
-        self, db: "Database", job: Job, start: Scorer, protocol: Protocol, metric: str
+        self, installation: Installation, job: Job, start: Scorer, protocol: Protocol, metric: str
     ) -> None:
-        self._db, self._job, self._protocol, self._metric = db, job, protocol, metric
-        self._folds = list(Splitter(job, db.installation.state().catalog, start, protocol).folds())
+        self._installation, self._job, self._protocol, self._metric = (
+            installation,
+            job,
+            protocol,
+            metric,
+        )
+        self._folds = list(Splitter(job, installation.state().catalog, start, protocol).folds())
         self._shared: set[Source] = set(job.tables.values())
         self._tried: list[dict[str, Any]] = []
         self.best = Trial(start, ("rating" if metric in ERRORS else "ranking",))
@@ -143,7 +146,8 @@ class _Search:
                     yield {**self.best.scorer.settings, name: value}
 
     def run(self, settings: dict[str, Any]) -> None:
-        scorer = unfitted(self._db, self._db.model(self.best.scorer.algorithm.name, **settings))
+        handle = handles.find(self._installation, self.best.scorer.algorithm.name, None, settings)
+        scorer = unfitted(self._installation, Model(handle))
         trial = Trial(scorer, self.best.tasks)
         for fold in self._folds:
             trial.run(self._job, fold, self._protocol)

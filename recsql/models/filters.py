@@ -69,7 +69,7 @@ class Filters:
         for name in self.exclude_events:
             if not (meant := facts.event_meanings.get(str(name).strip().lower())):
                 raise RecsqlError(
-                    f"exclude_events: there is no event of type {name!r}. "
+                    f"There is no event of type {name!r}. "
                     f"The types in the data: {', '.join(facts.deeds) or 'none'}."
                 )
             types.update(meant)

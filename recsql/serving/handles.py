@@ -3,7 +3,7 @@
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 from recsql.engines.base import Engine, Rows
 from recsql.errors import DatabaseError, RecsqlError, RetryError, advise
 from recsql.jobs.runner import Runner
-from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
 from recsql.serving import answers, fitting, granted
-from recsql.state import fit_ids, relations
+from recsql.state import fit_ids, names, relations
 from recsql.state.catalog import Fit
 from recsql.state.installation import Installation, State
 
@@ -204,3 +204,23 @@ class PrivateHandle(Handle):
             engine = local or self.installation.engine
             if fit and self._fitted and fitting.forget(engine, fit.tables, user):
                 self._fitted = local, replace(fit, rebuild=True), self._fitted[2]
+
+
+def find(
+    installation: Installation,
+    known: str,
+    name: str | None = None,
+    settings: Mapping[str, Any] = {},
+) -> Handle:
+    """A stored model; with settings, a private one; with `name`, one stored under that name."""
+    known = known.lower()
+    algorithm, stored = relations.declared(installation.state().catalog, known)
+    if name is None and not settings:
+        return Handle(installation, known)
+    chosen = stored | ALGORITHMS[algorithm].check(settings)
+    private = PrivateHandle(installation, algorithm, chosen)
+    private.check()
+    if name is None:
+        return private
+    names.store(installation, names.check_name(name), algorithm, chosen)
+    return Handle(installation, names.check_name(name))

@@ -1,4 +1,5 @@
 -- One row per user and rating metric: its total over the user's n test ratings.
+-- Input: predictions (the model's answers).
 with users as (
     select
         test_rows.user_id,

@@ -1,5 +1,6 @@
 -- user_influences for a model's gain over its rival on the same users. A gain
 -- above zero is an improvement, so for RMSE it is the fall.
+-- Input: rival_influences (the rival's user_influences.sql).
 with differences as (
     select
         own.user_id,

@@ -33,5 +33,5 @@ select
     visits.*,
     numbered.place <= :last and numbered.n_visits > :last as held_out
 from visits
-inner join numbered
+left join numbered
     on visits.user_id = numbered.user_id and visits.visit = numbered.visit

@@ -1,5 +1,6 @@
 -- One row per place on a list: whether it holds a relevant item, and how many
 -- training users have the item.
+-- Input: lists (the model's).
 select
     lists.user_id,
     lists.item_id,

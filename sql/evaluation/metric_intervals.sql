@@ -1,5 +1,6 @@
 -- One row per metric: its estimate and 95% interval, with each user as one
 -- observation. The series in 1 / freedom is Student's t. One user gives no interval.
+-- Input: influences (user_influences.sql or gain_influences.sql).
 with spreads as (
     select
         metric,

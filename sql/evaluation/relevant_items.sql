@@ -1,8 +1,17 @@
--- One row per test row that a list should find, for the users that training knows.
-select
-    test_rows.user_id,
-    test_rows.item_id
-from test_rows
+-- One row per held-out item that a list should find: the user, whom training knows, likes it,
+-- and may be shown it. Inputs: held_totals and held_strengths (../interest/ over the held-out
+-- occasions that can be hits), and known (../lists/known.sql over the training rows).
+select held.user_id, held.item_id
+from held_totals as held
+inner join held_strengths
+    on held.user_id = held_strengths.user_id and held.item_id = held_strengths.item_id
 where
-    (cast(:liked as double) is null or test_rows.rating >= cast(:liked as double))
-    and test_rows.user_id in (select ratings.user_id from ratings)
+    case
+        when cast(:liked as double) is null then grade(held_strengths.strength) > 0
+        else held.rating >= cast(:liked as double)
+    end
+    and held.user_id in (select ratings.user_id from ratings)
+    and not exists (
+        select 1 from known
+        where known.user_id = held.user_id and known.item_id = held.item_id
+    )

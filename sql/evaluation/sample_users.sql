@@ -1,4 +1,5 @@
 -- A few of the users whose lists are scored, drawn by a hash, for a report to show.
+-- Input: listed_users (user_id).
 with drawn as (
     select
         user_id,

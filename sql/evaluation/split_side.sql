@@ -1,4 +1,6 @@
--- One row per event on one side of a split: held out, or for training.
+-- One row per event on one side of a split: held out, or for training. A guest's is for
+-- training, unless it is held out by its time.
+-- Input: split_events (a split's events, with held_out).
 select
     user_id,
     item_id,
@@ -9,4 +11,4 @@ select
     seq,
     event
 from split_events
-where held_out = :held_out
+where coalesce(held_out, false) = :held_out

@@ -1,4 +1,5 @@
 -- One row per held-out user and item. A pair that training also has is a repeat.
+-- Input: held_ratings (the held-out rows of ratings).
 select
     held_ratings.user_id,
     held_ratings.item_id,

@@ -1,6 +1,7 @@
 -- One row per user and metric: the estimate over all users and folds, and how far
 -- this user pulls it. RMSE is the root of a mean, so its pulls shrink by the
 -- root's slope (the delta method).
+-- Input: user_totals (error_totals.sql or list_totals.sql).
 with users as (
     select
         user_id,

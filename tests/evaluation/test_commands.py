@@ -40,7 +40,7 @@ def test_a_test_file_is_read_with_its_options(run, tmp_path):
     (tmp_path / "test.csv").write_text("a,b\n3,4\n5,6\n")
     options = "--test-option user=a --test-option item=b --test-option header=true"
     result = run(f"evaluate shop.duckdb --test test.csv {options} --format json")
-    assert [row["model"] for row in json.loads(result.stdout)] == ["rp3beta", "popular"]
+    assert [row["model"] for row in json.loads(result.stdout)] == ["auto", "popular", "trending"]
     assert "2 lists of 10" in result.stderr
 
 

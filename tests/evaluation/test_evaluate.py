@@ -6,6 +6,7 @@ import pytest
 
 import recsql
 from recsql import RecsqlError
+from recsql.serving import bulk
 from tests.support import SLOPE_ONE, assert_same
 
 
@@ -23,12 +24,12 @@ def scored(results, metric):
 @pytest.mark.parametrize(
     ("task", "on_ratings", "on_lists"),
     [
-        (None, ["residual_knn", "baseline"], ["rp3beta", "popular"]),
+        (None, ["residual_knn", "baseline"], ["auto", "popular", "trending"]),
         ("rating", ["residual_knn", "baseline"], []),
         (
             "ranking",
             ["residual_knn", "baseline"],
-            ["residual_knn", "rp3beta", "baseline", "popular"],
+            ["residual_knn", "auto", "baseline", "popular", "trending"],
         ),
     ],
 )
@@ -40,16 +41,76 @@ def test_the_task_chooses_the_metrics(rated, task, on_ratings, on_lists):
 
 def test_interactions_get_only_rankers(db, orders):
     db.load(orders)
-    assert list(db.evaluate().model) == ["rp3beta", "popular"]
+    assert list(db.evaluate().model) == ["auto", "popular", "trending"]
     for options in ({"models": "slope_one"}, {"task": "rating"}, {"liked": 4}):
         with pytest.raises(RecsqlError, match="only interactions"):
             db.evaluate(**options)
 
 
+def test_the_default_split_asks_about_the_future(db, rated, rows):
+    assert rated.evaluate("popular").attrs["method"].startswith("Split by time")
+    one_after_another = rows.assign(
+        rated_at=rows.rated_at + pd.to_timedelta(rows.user_id * 99, "D")
+    )
+    for data, said in ((one_after_another, "last row"), (rows.iloc[:, :3], "a random 20%")):
+        db.load(data, replace=True)
+        assert said in db.evaluate("popular").attrs["method"]
+
+
+def test_a_dislike_is_no_hit(tiny):
+    test = pd.DataFrame({"user_id": [1, 3], "item_id": [3, 2], "rating": [5, 1]})
+    assert "scored 1 lists" in tiny.evaluate("popular", test=test).attrs["method"]
+
+
+def test_what_ships_is_what_is_scored(store, rows):
+    train, test = rows.iloc[:300], rows.iloc[300:].query("rating > 2")
+    store.load(train, items=pd.DataFrame({"item_id": range(25), "shelf": [0, 1, 2, 3, 4] * 5}))
+    values = str(list(test.iloc[:, :3].itertuples(index=False, name=None)))[1:-1]
+    store.sql(
+        f"create table later as select * from (values {values}) as t (user_id, item_id, rating)"
+    )
+    filters = {"where": "shelf < 4", "exclude": [0], "max_per": ("shelf", 1)}
+    lists = store.model("rp3beta").rank_all(3, **filters)
+    found = store.evaluate("rp3beta", test="later", n=3, **filters)
+    assert found.precision[0] == pytest.approx(len(lists.merge(test)) / 3 / test.user_id.nunique())
+
+
+def test_only_some_events_are_hits_or_keep_an_item_out(db):
+    rows = [(user, "lamp", "view", 1) for user in range(4)] + [(0, "rug", "purchase", 1)]
+    rows += [(1, "lamp", "purchase", 9), (2, "rug", "view", 9), (3, "rug", "purchase", 9)]
+    frame = pd.DataFrame(rows, columns=["user_id", "item_id", "event", "day"])
+    db.load(frame.assign(rated_at=pd.to_datetime(frame.pop("day") * 86400 + 1, unit="s")))
+    for options, lists in (
+        ({}, 2),
+        ({"hit_events": ["purchase"]}, 1),
+        ({"hit_events": "purchase", "exclude_events": "purchase"}, 2),
+    ):
+        results = db.evaluate("popular", cutoff="1970-01-05", **options)
+        assert f"scored {lists} lists" in results.attrs["method"]
+        assert results.recall[0] == 1
+
+
+def test_a_model_learns_on_a_split_like_the_outer_one(db, rows, monkeypatch):
+    db.load(rows)
+    followed, make_lists = [], bulk.make_lists
+    monkeypatch.setattr(
+        bulk, "make_lists", lambda *a: followed.append(a[2].values["holdout"]) or make_lists(*a)
+    )
+    last = rows.sort_values("rated_at").groupby("user_id").tail(1)
+    for options in (
+        {"split": "last"},
+        {"split": "random"},
+        {"test": rows.tail(50)},
+        {"test": last},
+    ):
+        db.evaluate("trending", **options)
+    assert followed[::2] == ["last", "random", "time", "last"]
+
+
 def test_models_are_labelled_by_name_settings_or_key(rated):
     few = rated.model("rp3beta", k=2)
     results = rated.evaluate(["rp3beta", few])
-    assert list(results.model) == ["rp3beta", "rp3beta:k=2", "popular"]
+    assert list(results.model) == ["rp3beta", "rp3beta:k=2", "popular", "trending"]
     keyed = rated.evaluate({"few": few})
     assert (keyed.model[0], keyed.ndcg[0]) == ("few", pytest.approx(results.ndcg[1]))
     assert results.ndcg[0] != results.ndcg[1]
@@ -76,8 +137,8 @@ def test_a_stored_fit_is_neither_used_nor_changed(rated, rows, tmp_path):
         ({"split": "newest"}, "split must be one of random, kfold, time, last"),
         ({"split": "time"}, "needs times"),
         ({"split": "last"}, "needs times"),
-        ({"split": "time", "cutoff": "soon"}, "cutoff must be a time"),
-        ({"cutoff": "2024-01-01"}, "cutoff goes with split='time'"),
+        ({"split": "time", "cutoff": "soon"}, "cutoff must be a datetime"),
+        ({"split": "last", "cutoff": "2024-01-01"}, "cutoff goes with split='time'"),
         ({"split": "kfold", "test": SLOPE_ONE}, "takes the place of a split"),
         ({"split": "kfold", "folds": 1}, "folds must be"),
         ({"test_size": 20}, "test_size must be"),

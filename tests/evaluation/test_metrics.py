@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn import metrics
 
 import recsql
+from benchmarks import datasets
 from recsql.models import ALGORITHMS
 from tests.support import ml_100k, split_80_20
 
@@ -28,7 +29,7 @@ def test_list_metrics_worked_by_hand(db):
     # The items have 4, 3, 2 and 1 users. User 5 gets 1, 2, 3 and user 4 gets 2, 3, 4.
     db.load(pairs(*[(u, i) for u in range(1, 5) for i in range(1, 6 - u)], (5, 9)))
     test = pairs((5, 1), (5, 3), (5, 4), (5, 77), (4, 3), (6, 1))
-    (row,) = db.evaluate("popular", test=test, n=3).to_dict("records")
+    row = db.evaluate("popular", test=test, n=3).iloc[0]
     second = 1 / math.log2(3)
     expected = {
         "precision": (2 / 3 + 1 / 3) / 2,
@@ -71,7 +72,7 @@ def ndcg_by_user(lists, relevant, n):
 def test_ndcg_and_its_paired_gain_match_scikit_learn_and_a_t_test(rated, parts, name, liked):
     _, test, trained = parts
     row = rated.evaluate(name, test=test, n=5, liked=liked, task="ranking").iloc[0]
-    relevant = test[test.rating >= (liked or 0)]
+    relevant = test[test.rating >= (liked or 3)]
     own, rival = (
         ndcg_by_user(trained.model(model).fit().rank_all(5), relevant, 5)
         for model in (name, "popular")
@@ -107,9 +108,10 @@ def test_one_user_gives_no_interval(rated, rows):
     assert math.isnan(row.rmse_low)
 
 
-def test_popular_has_its_known_ndcg_on_ml_100k(db, data):
+def test_popular_on_ml_100k_has_the_ndcg_that_the_benchmarks_compute(db, data):
     rows = ml_100k(data)
-    db.load(rows)
-    assert db.evaluate("popular", test=split_80_20(rows)[1]).ndcg[0] == pytest.approx(
-        0.212, abs=5e-4
-    )
+    train, test = split_80_20(rows)
+    db.load(train)
+    lists = db.model("popular").rank_all()
+    expected = datasets.ndcg(lists, test[test.rating >= 3], train.user_id)
+    assert db.evaluate("popular", test=test).ndcg[0] == pytest.approx(expected)

@@ -15,7 +15,9 @@ def folds(db, **options):
     installation = db.installation
     engine, catalog = installation.engine, installation.state().catalog
     with Runner(engine, installation.progress).job() as job:
-        splitter = Splitter(job, catalog, unfitted(db, "popular"), Protocol.checked(**options))
+        splitter = Splitter(
+            job, catalog, unfitted(installation, "popular"), Protocol.checked(**options)
+        )
         return [
             [
                 job.engine.frame(fold.truth.render(name))
@@ -30,10 +32,10 @@ def pairs(frame):
 
 
 def test_a_random_split_parts_the_rows_by_its_seed(rated, rows):
-    ((train, _, test),) = folds(rated, test_size=0.3)
+    ((train, _, test),) = folds(rated, split="random", test_size=0.3)
     assert pairs(train) == pairs(rows) - pairs(test)
     assert len(test) / len(rows) == pytest.approx(0.3, abs=0.06)
-    assert pairs(folds(rated, test_size=0.3)[0][2]) == pairs(test)
+    assert pairs(folds(rated, split="random", test_size=0.3)[0][2]) == pairs(test)
     assert pairs(folds(rated, test_size=0.3, seed=1)[0][2]) != pairs(test)
 
 
@@ -83,10 +85,10 @@ def test_last_holds_out_whole_baskets(db, orders, columns):
 
 def test_a_random_split_keeps_pairs_whole_or_with_repeats_baskets(db, orders):
     db.load(orders, basket="order_id")
-    ((train, events, test),) = folds(db)
+    ((train, events, test),) = folds(db, split="random")
     assert pairs(test) == pairs(orders) - pairs(train)
     assert len(events) == len(orders.merge(train[["user_id", "item_id"]]))
-    ((train, events, test),) = folds(db, repeats=True)
+    ((train, events, test),) = folds(db, split="random", repeats=True)
     assert set(events.groupby(["user_id", "basket_id"]).size()) == {3}
     assert train.quantity.sum() == len(events) < len(orders)
 

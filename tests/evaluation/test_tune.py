@@ -4,7 +4,7 @@ import pytest
 
 import recsql
 from recsql import RecsqlError
-from recsql.jobs.products import Product
+from recsql.jobs.products.product import Product
 from tests.support import assert_same
 
 
@@ -13,9 +13,9 @@ def sums(monkeypatch):
     """A list that gathers the sparse products that are set up for pairs of items."""
     made, start = [], Product.__init__
 
-    def recorded(product, shape, *others):
-        made.extend([shape] * (shape.left.key == "item_id"))
-        start(product, shape, *others)
+    def recorded(product, inputs, *others):
+        made.extend([product] * (inputs.shape.left.key == "item_id"))
+        start(product, inputs, *others)
 
     monkeypatch.setattr(Product, "__init__", recorded)
     return made

@@ -1,0 +1,18 @@
+-- One row: the split that a given test set is most like, by where nine in ten of its times lie.
+-- Input: split_events (a split's events, with held_out).
+with lasts as (
+    select user_id, max(rated_at) as rated_at, max(max(rated_at)) over () as newest
+    from split_events
+    where not held_out
+    group by user_id
+)
+
+select
+    case
+        when sum(case when held.rated_at < lasts.newest then 10 else 0 end) <= count(*) then 'time'
+        when sum(case when held.rated_at < lasts.rated_at then 10 else 0 end) <= count(*) then 'last'
+        else 'random'
+    end as split
+from split_events as held
+inner join lasts on held.user_id = lasts.user_id
+where held.held_out

@@ -1,0 +1,13 @@
+-- One row: how many users the time split and the last split would each test.
+with spans as (
+    select user_id, min(rated_at) as first_at, max(rated_at) as last_at
+    from events
+    where user_id is not null
+    group by user_id
+)
+
+select
+    count(case when spans.first_at < c.cutoff and spans.last_at >= c.cutoff then 1 end) as by_time,
+    count(case when spans.first_at < spans.last_at then 1 end) as by_last
+from spans
+cross join time_cutoff as c
