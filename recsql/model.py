@@ -170,6 +170,20 @@ class Model:
         """The terms behind a score. Their contributions add up to `raw_score`."""
         return self._ask(answers.explain, user, item, history)
 
+    def sql(
+        self,
+        call: Literal["predict", "rank", "similar"],
+        *,
+        user: Any = None,
+        item: Any = None,
+        n: int = 10,
+    ) -> str:
+        """The SELECT behind a call, as commented text. Without an id, it is for every one."""
+        from recsql.serving import printing
+
+        catalog, given = self.handle.installation.state().catalog, {"user": user, "item": item}
+        return self.handle.look(printing.select, catalog, call, given, n)
+
     def rows(
         self, call: Literal["rank", "similar", "explain"], *asked: Any, **options: Any
     ) -> Rows:

@@ -14,7 +14,9 @@ from recsql.cli.output import note
 COMMANDS = {
     "demo": "demo",
     **dict.fromkeys(("load", "load-items", "use", "rate", "unrate", "forget"), "data"),
-    **dict.fromkeys(("rank", "predict", "similar", "similar-all", "audience", "explain"), "ask"),
+    **dict.fromkeys(
+        ("rank", "predict", "similar", "similar-all", "audience", "explain", "show-sql"), "ask"
+    ),
     **dict.fromkeys(("fit", "drop-model", "status", "sql", "grant", "uninstall"), "manage"),
     **dict.fromkeys(("evaluate", "tune"), "evaluation"),
     "classify": "classify",

@@ -8,12 +8,13 @@ import click
 
 from recsql import DEFAULT_PREDICTOR, DEFAULT_RANKER, Model, RecsqlError, Rows, targets
 from recsql.cli import common
-from recsql.cli.output import note, rows_of, show
+from recsql.cli.output import note, rows_of, say, show
 
 _asking = common.together(
     common.database_options, common.model_options, common.format_option, common.file_options
 )
 _n = click.option("-n", "--n", type=int, default=10, show_default=True, help="Items per list.")
+_CALLS = click.Choice(["predict", "rank", "similar"])
 _history = click.option(
     "--history", multiple=True, help="A visitor's items, with or without ratings: 50=5,181=4."
 )
@@ -189,3 +190,22 @@ def explain(
         show(result, form)
         if all(row[1] is None for row in result.rows):
             _note_unknown(model, user=None if own else user, item=item)
+
+
+@click.command("show-sql")
+@common.database_options
+@click.argument("named", metavar="[CALL]", type=_CALLS, required=False)
+@click.option("--call", type=_CALLS, help="The same as CALL.")
+@click.option("--user", help="Default: every user.")
+@click.option("--item", help="Default: every item.")
+@_n
+@common.model_options
+@common.file_options
+def show_sql(
+    named: Any, call: Any, user: str | None, item: str | None, n: int, **options: Any
+) -> None:
+    """Print the SELECT behind predict, rank or similar. By default, the ids say which."""
+    call = named or call or ("rank" if item is None else "similar" if user is None else "predict")
+    with common.opened(options) as db:
+        default = DEFAULT_PREDICTOR if call == "predict" else DEFAULT_RANKER
+        say(common.chosen_model(db, options, default).sql(call, user=user, item=item, n=n))

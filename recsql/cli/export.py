@@ -9,9 +9,8 @@ from recsql.cli import common
 from recsql.cli.data import column_options
 from recsql.cli.output import note
 from recsql.errors import RecsqlError
-from recsql.export import dbt, script
+from recsql.export import DIALECTS, dbt, script
 from recsql.export.options import TIME_UNITS
-from recsql.plans.dialects import DIALECTS
 
 
 @click.command()

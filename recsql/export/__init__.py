@@ -7,8 +7,9 @@ from typing import Any
 from recsql.checks import checked
 from recsql.export import packages, scripts
 from recsql.export.options import Options, dialect_named
+from recsql.plans.dialects import DIALECTS
 
-__all__ = ["dbt", "script"]
+__all__ = ["DIALECTS", "dbt", "script"]
 
 
 @checked

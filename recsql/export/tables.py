@@ -17,7 +17,7 @@ from recsql.models import scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Dialect, Raw
-from recsql.plans.plan import Plan, Source, Step, comment, step, unused
+from recsql.plans.plan import Plan, Source, Step, about, comment, step, unused
 from recsql.state import list_tables, relations
 from recsql.state.catalog import Catalog
 
@@ -60,15 +60,15 @@ class _Recorder(Job):
         target = plan.resolve(name)
         node = plan.node(target)
         if isinstance(node, Step):
-            about = node.select().comment
-            select = plan.render(target).replace(textwrap.indent(comment(about), _INDENT), "")
+            said = about(node)
+            select = plan.render(target).replace(textwrap.indent(comment(said), _INDENT), "")
         else:
-            about, select = "", plan.reference(target)[1:-1]
+            said, select = "", plan.reference(target)[1:-1]
         if select not in self.recorded:
             short = re.split("[./]", target)[-1].removeprefix(self.prefix)
             taken = {table.name for table in self.recorded.values()}
             label = unused((self.prefix + short)[:48], taken)
-            self.recorded[select] = Table(label, _ABOUT.get(name, about), select)
+            self.recorded[select] = Table(label, _ABOUT.get(name, said), select)
         return plan.instead({target: Source(self.spell(self.recorded[select].name))})
 
     def set_aside(self, plan: Plan, target: str) -> Plan:

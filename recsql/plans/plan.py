@@ -286,7 +286,7 @@ class Plan:
         select = node.select()
         hint = self.dialect.inline_hint if reread and (node.inline or select.plain) else ""
         if self.readable:
-            body = textwrap.indent(comment(select.comment), "    ") + _indented(body)
+            body = textwrap.indent(comment(about(node)), "    ") + _indented(body)
         return f"{label} as {hint}(\n{body}\n)"
 
     def digest(self, *targets: str, stop: Collection[str]) -> str:
@@ -299,6 +299,11 @@ class Plan:
             if isinstance(node := self.node(name), Step) and name not in stop
         ]
         return hashlib.sha256("\n".join(bodies).encode()).hexdigest()[:16]
+
+
+def about(node: Step) -> str:
+    """A step's comment, less the declaration of its inputs, which are bound by now."""
+    return node.select().comment.partition("Input")[0].strip()
 
 
 def comment(text: str) -> str:
