@@ -17,12 +17,13 @@ def common(data: Data) -> Nodes:
         "user_means": step("user_means", ratings="rated"),
         "item_means": step("item_means", ratings="rated"),
         "own_means": step("user_means", ratings="own_ratings"),
-        "all_occasions": "guests_as_users" if data.baskets else "occasions",
         "own_pair_totals": step("pair_totals", all_occasions="history"),
         "own_strengths": step("strengths", pair_totals="own_pair_totals"),
         "popular_items": step("item_order", merits="popularity"),
         "mentions": "events" if data.baskets or data.foreign else "ratings",
     }
+    if not data.baskets:
+        steps["all_occasions"] = "occasions"
     if data.declared_scale:
         steps["rating_scale"] = step("declared_scale")
     if not data.has_events:

@@ -1,6 +1,7 @@
 -- The neighbours of each item that is asked about. Where there are few, popular items
 -- follow them, with a similarity of next to nothing.
 -- Inputs: neighbours and likely_items, from the model.
+-- Also popular_items (lists/item_order.sql over popularity.sql).
 with found as (
     select item_id, other_item_id, weight, support from neighbours
     where item_id in (select asked.item_id from asked)
@@ -23,7 +24,7 @@ select
 from short_items
 inner join popular_items on popular_items.place <= short_items.n_found + :n + 1
 where
-    short_items.item_id <> popular_items.item_id
+    short_items.item_id <> popular_items.item_id and popular_items.merit > 0
     and not exists (
         select 1 from found
         where found.item_id = short_items.item_id and found.other_item_id = popular_items.item_id

@@ -1,4 +1,5 @@
 -- One row per pair asked for: the model's score, else the best mean there is.
+-- Input: own_means (user_means.sql over own_ratings).
 select
     asked.*, coalesce(scores.support, 0) as support,
     coalesce(scores.raw_score, own_means.mean_rating, item_means.mean_rating, overall.mean_rating)

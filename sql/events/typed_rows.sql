@@ -1,6 +1,7 @@
 -- One row per row of the source, with its type in lower case. An event of a type
 -- needs no count. Where the type counts against the item, as a refund does, a
 -- minus sign says the same again. Input: event_weights (event, weight).
+-- Also source_rows (the user's table under our column names).
 select
     source_rows.user_id,
     source_rows.item_id,

@@ -1,4 +1,5 @@
 -- One row per row of the source, without the rating that means "seen, not rated".
+-- Input: source_rows (the user's table under our column names).
 select
     user_id,
     item_id,

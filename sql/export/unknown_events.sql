@@ -1,4 +1,5 @@
 -- A problem for each type of event that has no weight.
+-- Input: event_weights (event, weight).
 select distinct
     'Say what this type of event counts for, with --event-weights: ' || events.event as problem
 from events

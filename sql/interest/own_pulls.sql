@@ -1,6 +1,7 @@
 -- One row per user and item of theirs: its strength, weighed in three ways by how many
 -- of the user's times lie after it. Each way adds up to 1 for a user, signs aside.
 -- A supplied history's turns count as times, where the data has any.
+-- Input: own_strengths (strengths.sql over history).
 with latest as (
     select
         history.user_id, history.item_id, max(history.rated_at) as rated_at,

@@ -1,5 +1,6 @@
 -- Popular items as offers, for the users whom the model gives fewer than n.
 -- Input: popular_shortlist, shortlist.sql for short_users over the popular items.
+-- Also eligible (as in top_scores.sql).
 with short_users as (
     select request.user_id
     from request

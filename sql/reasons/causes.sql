@@ -1,6 +1,7 @@
 -- One row per listed user and item: the user's own item that did most to put it there.
 -- Other users are never a reason, and nor is an item that the user disliked.
 -- Input: terms (kind, user_id, item_id, other_id, weight, value), as explain shows them.
+-- Also own_strengths (../interest/strengths.sql over history).
 with contributions as (
     select user_id, item_id, other_id, sum(weight * value) as contribution
     from terms

@@ -1,5 +1,6 @@
 -- The same lists, with why each item is on them: one of the user's own items, or else
 -- the item's standing. Input: listed (user_id, item_id, raw_score, source, …).
+-- Also popular_items (../lists/item_order.sql over popularity.sql).
 select
     listed.*, deeds.item_id as because_item_id,
     case

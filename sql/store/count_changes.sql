@@ -1,5 +1,6 @@
 -- One row per user and item: by how much a load changes its count. As a change,
 -- it adds to whatever another connection counts in the meantime.
+-- Input: new_lines (the lines to be logged).
 with changes as (
     select
         user_id,

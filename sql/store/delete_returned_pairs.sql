@@ -1,4 +1,5 @@
 -- Delete the unrated pairs of a load whose purchases were all sent back.
+-- Input: new_lines (the lines to be logged).
 delete from :ratings_table as kept
 where
     kept.rating is null

@@ -1,4 +1,5 @@
 -- Log each line that says more than its pair's count does.
+-- Input: new_lines (the lines to be logged).
 insert into :log_table (user_id, item_id, basket_id, rated_at, event, quantity, returned)
 select
     user_id,

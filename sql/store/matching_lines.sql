@@ -1,6 +1,7 @@
 -- One row per loaded line and stored line that it may repeat. A shared basket or
 -- time of day makes that certain. A count with only a date may as well be one more
 -- of that day, and a count with nothing may be the total of all the pair's lines.
+-- Input: loaded_lines (the load's lines).
 select
     loaded_lines.seq as loaded_seq,
     old_lines.seq as old_seq,

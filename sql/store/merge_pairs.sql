@@ -1,5 +1,6 @@
 -- Store one row per user and item of incoming, whose quantity is a change to the
 -- count. An interaction never erases or redates a rating, nor a rating a count.
+-- Input: incoming (the load's rows).
 insert into :ratings_table as kept (user_id, item_id, rating, rated_at, quantity)
 select
     user_id,

@@ -1,4 +1,5 @@
 -- One row: how many of a load's pairs are stored, and how many of those keep their rating.
+-- Input: incoming (the load's rows).
 select
     count(*) as n_pairs,
     count(ratings.user_id) as n_stored,

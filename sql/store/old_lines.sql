@@ -1,5 +1,6 @@
 -- One row per stored line of the users and items that a load has lines for.
 -- What ratings counts beyond the log is a line too.
+-- Input: loaded_lines (the load's lines).
 with stored_lines as (
     select
         user_id,

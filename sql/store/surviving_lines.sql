@@ -1,6 +1,7 @@
 -- One row per line that is left once a load's lines meet the stored ones. A line
 -- that is certainly repeated is replaced. For the others, counts is 'add' or
 -- 'replace'; it is 'keep' for a load that was stored before.
+-- Input: loaded_lines (the load's lines).
 with outcomes as (
     select
         loaded_seq,

@@ -1,5 +1,6 @@
 -- One row per document: its likeliest label under Bernoulli naive Bayes. Each term
 -- that it has turns that term's absence in the prior into a presence.
+-- Input: documents (id, text).
 with evidence as (
     select
         term_counts.id,

@@ -1,4 +1,5 @@
 -- One row per label: its number of training documents.
+-- Input: documents (id, text).
 select
     label,
     count(*) as n_documents

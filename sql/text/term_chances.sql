@@ -1,5 +1,6 @@
 -- One row per term and label: the chance that a document with the label has the
 -- term, with add-one smoothing.
+-- Input: documents (id, text).
 with seen as (
     select
         term_counts.term,

@@ -1,4 +1,5 @@
 -- One row per document and term in it.
+-- Input: tokens (id, term).
 select
     id,
     term,

@@ -1,5 +1,6 @@
 -- One row per term that at least min_df documents have, with its smoothed
 -- inverse document frequency.
+-- Input: documents (id, text).
 with corpus as (
     select count(*) as n_documents from documents
 )

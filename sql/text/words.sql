@@ -1,6 +1,7 @@
 -- One row per word of each document: a lower-cased run of at least min_length
 -- letters, marks, digits or underscores, in any script.
 -- DuckDB only: each engine has its own patterns.
+-- Input: documents (id, text).
 select
     id,
     unnest(

@@ -1,7 +1,8 @@
 -- One row per user, item and item of the user's: a score, split up. By solved_users.sql's
 -- equations, the user's vector is a sum of their items' vectors, each times the part of its target
 -- that the model does not meet. That part is the value, and the weight is how alike two items are.
--- Inputs: as in solved_users.sql, and products, from factor_scores.sql.
+-- Inputs: own_evidence, dimensions and item_factors, as in solved_users.sql; and products,
+-- from factor_scores.sql.
 with own_items as (
     select
         own.user_id, own.item_id, own.target, own.weight, item.dimension, item.value, item.variance

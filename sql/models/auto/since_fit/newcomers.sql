@@ -1,4 +1,5 @@
 -- The items that were described since the fit, with their text.
+-- Input: documents (id, text).
 select documents.id, documents.text
 from documents
 where not exists (

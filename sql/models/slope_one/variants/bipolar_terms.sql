@@ -1,5 +1,6 @@
 -- The terms of bipolar Slope One. An item that the user rated above their mean uses
 -- the deviations of those who did so with both items, and likewise below.
+-- Input: own_sided_ratings (sided_ratings.sql over own_ratings).
 with shared_ratings as (
     select
         one.item_id, other.item_id as other_item_id, count(*) as support,
