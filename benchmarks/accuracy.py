@@ -2,6 +2,7 @@
 
 import statistics
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 import recsql
 from benchmarks import datasets
 from benchmarks.harness import heading, row
+from benchmarks.protocols import PROTOCOLS
 
 RATED = ("ml-100k", "ml-1m", "ml-latest-small", "movietweetings", "sushi")
 
@@ -26,22 +28,17 @@ def rmse(name: str, models: dict[str, dict[str, Any]]) -> dict[str, float]:
     return {model: statistics.fmean(fold[model] for fold in found) for model in models}
 
 
-def ndcg(name: str, models: tuple[str, ...]) -> dict[str, tuple[float, float]]:
-    """Over all test rows, and over those rated 4 or more."""
-    train, test = datasets.split(datasets.read(name))
+def ndcg(name: str, models: Sequence[str]) -> dict[str, float]:
+    """Under one of the `PROTOCOLS`. A model that learns sees only the training rows."""
+    protocol = PROTOCOLS[name]
+    train, relevant, items = protocol.load(datasets.folder())
     with recsql.connect() as db:
-        db.load(
-            train.rename(columns={"rating": "plays"}), implicit=True
-        ) if name == "lastfm" else db.load(train)
-        lists = {model: db.model(model).fit().rank_all() for model in models}
-    relevant = (test, test[test["rating"] >= 4])
-    return {
-        model: (
-            datasets.ndcg(found, relevant[0], train["user_id"]),
-            datasets.ndcg(found, relevant[1], train["user_id"]),
-        )
-        for model, found in lists.items()
-    }
+        db.load(train, implicit="rating" not in train, items=items)
+        users, found = relevant["user_id"].unique(), {}
+        for model in models:
+            lists = db.model(model).fit().rank_all(users=users, include_rated=protocol.repeats)
+            found[model] = datasets.ndcg(lists, relevant, users)
+    return found
 
 
 def cold_start() -> tuple[float, float]:
@@ -72,12 +69,11 @@ def accuracy(folder: Path, options: Namespace) -> None:
     heading("RMSE", *(f"`{model}`" for model in predictors))
     for name in RATED:
         row([name, *(f"{v:.4f}" for v in rmse(name, {m: {} for m in predictors}).values())])
-    rankers = ("rp3beta", "cooccurrence", "popular", "ease")
+    rankers = ("auto", "rp3beta", "next_item", "trending", "popular", "cooccurrence", "als", "ease")
     heading("nDCG@10", *(f"`{model}`" for model in rankers))
-    for name in (*RATED, "lastfm"):
+    for name in PROTOCOLS:
         # The other catalogues have 9,000 items or more, which take minutes to invert.
-        found = ndcg(name, rankers if name in ("ml-100k", "ml-1m", "sushi") else rankers[:3])
-        row([name, *(f"{found[m][0]:.3f}" if m in found else "" for m in rankers)])
-        if name == "ml-1m":
-            row(["ml-1m, liked", *(f"{found[m][1]:.3f}" for m in rankers)])
+        small = name.startswith(("ml-100k", "ml-1m", "online-retail", "sushi"))
+        found = ndcg(name, rankers if small else rankers[:-1])
+        row([name, *(f"{found[m]:.3f}" if m in found else "" for m in rankers)])
     print("\nNew movies: `text_knn` {:.3f}, a random order {:.3f}.".format(*cold_start()))

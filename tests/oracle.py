@@ -162,12 +162,15 @@ class Oracle:
     def likes(self):
         return {user: positive(own) for user, own in self.strengths().items() if positive(own)}
 
-    def vote(self, user, weights):
-        own = self.strengths()[user]
+    def vote(self, user, weights, own=None):
+        own = own or self.strengths()[user]
         used = weights.keys() & own.keys()
         return (dot(weights, own), len(used)) if used else None
 
-    def rp3beta(self, user, item, *, alpha, beta, k, k_in, max_items):
+    def rp3beta(self, user, item, **settings):
+        return self.vote(user, self.walks(item, **settings))
+
+    def walks(self, item, *, alpha, beta, k, k_in, max_items):
         edges = self.sampled(self.likes(), max_items)
         vectors, into = transposed(edges), {}
         for source, raters in vectors.items():
@@ -180,7 +183,7 @@ class Oracle:
             kept = best(positive(walks), k)
             if item in kept:
                 into[source] = kept[item] / sum(kept.values())
-        return self.vote(user, best(into, k_in))
+        return best(into, k_in)
 
     def cooccurrence(self, user, item, *, similarity, min_support, k):
         def measure(one, two):

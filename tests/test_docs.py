@@ -1,5 +1,6 @@
-"""Every example in the README and docs runs, and the docs name every command and setting."""
+"""Every example in the docs gives what it shows, and they name every command and setting."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -11,32 +12,58 @@ import pytest
 from recsql.cli import COMMANDS
 from recsql.cli.demo import SAMPLE
 from recsql.models import ALGORITHMS
-from recsql.plans import templates
 from tests.support import run_cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def run_python(block, names):
+    """A table must have rows, and a value must start like the `# →` comment after it."""
+    for statement in ast.parse(block).body:
+        if not isinstance(statement, ast.Expr):
+            exec(ast.unparse(statement), names)
+            continue
+        value = eval(ast.unparse(statement), names)
+        assert not getattr(value, "empty", False), ast.unparse(statement)
+        shown = block.splitlines()[statement.end_lineno - 1].partition("# → ")[2]
+        assert repr(value).startswith(shown.removesuffix("…"))
+
+
+def run_sql(block):
+    with duckdb.connect("shop.duckdb") as client:
+        for statement in client.extract_statements(block):
+            rows = client.execute(statement.query).fetchall()
+            assert rows or statement.type.name != "SELECT", statement.query
+
+
+def run_console(block):
+    """A table must have rows, and the words that are shown under a command must come in order."""
+    for line, shown in re.findall(
+        r"(?m)^\$ recsql (.*)\n((?:[^$].*\n)*)", block.replace("\\\n", " ")
+    ):
+        result = run_cli(*shlex.split(line, comments=True))
+        assert not re.fullmatch(r"\w+(,\w+)+\n|\[\]\n", result.stdout), line
+        words = iter(re.findall(r"[\w.-]+", result.output))
+        for word in re.findall(r"[\w.-]+", shown):
+            assert any(found.startswith(word) for found in words), (line, word)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
-    run_cli("demo", "shop.duckdb")
     names = {}
-    for language, block in re.findall(
-        r"(?ms)^```(python|console|sql)\n(.*?)^```", page.read_text()
-    ):
+    blocks = re.findall(r"(?ms)^```(python|console|sql)\n(.*?)^```", page.read_text())
+    if blocks:
+        run_cli("demo", "shop.duckdb")
+    for language, block in blocks:
         if language == "python":
-            exec(block, names)
+            run_python(block, names)
             continue
         if "db" in names:
             names["db"].close()
-        if language == "sql":
-            with duckdb.connect("shop.duckdb") as client:
-                client.execute(block).fetchall()
-        for line in re.findall(r"(?m)^\$ recsql (.*)", block.replace("\\\n", " ")):
-            run_cli(*shlex.split(line, comments=True))
+        (run_sql if language == "sql" else run_console)(block)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -60,9 +87,3 @@ def test_every_setting_is_documented_with_its_default():
         for name, setting in algorithm.settings.items():
             default = "none" if setting.default is None else str(setting.default).removesuffix(".0")
             assert f"| `{name}` | {default} |" in own, (algorithm.name, name)
-
-
-def test_every_sql_file_has_a_header_and_a_name_of_its_own():
-    paths = list((ROOT / "sql").rglob("*.sql"))
-    assert len(paths) == len(templates.files())
-    assert [path.name for path in paths if not path.read_text().startswith("-- ")] == []

@@ -76,7 +76,7 @@ def define_functions(installation: Installation, catalog: Catalog, name: str) ->
     installation.claim(catalog, names)
     for function in made:
         engine.create_function(function)
-    if fit and functions:
+    if fit and made:
         in_view = {stage: Source(engine.name_in_view([t])) for stage, t in fit.tables.items()}
         shown = replace(scorer, tables=in_view).plan
         views = {f"{name}_{key}": shown.render(s) for key, s in scorer.recipe.published.items()}

@@ -32,18 +32,21 @@ def test_the_default_predictor(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "model", "least", "least_liked"),
+    ("protocol", "floors"),
     [
-        ("ml-1m", "rp3beta", 0.40, 0.35),
-        ("ml-100k", "rp3beta", 0.40, 0),
-        ("lastfm", "rp3beta", 0.19, 0),
-        ("ml-1m", "ease", 0.425, 0),
+        ("ml-100k future", {"auto": 0.24}),
+        ("movietweetings future", {"auto": 0.11}),
+        ("online-retail future", {"auto": 0.145}),
+        ("online-retail repeats", {"auto": 0.375}),
+        ("beauty next", {"auto": 0.064}),
+        ("sports next", {"auto": 0.039}),
+        ("ml-1m random", {"auto": 0.35, "rp3beta": 0.355, "ease": 0.38}),
+        ("lastfm random", {"auto": 0.22, "rp3beta": 0.22}),
     ],
 )
-def test_rankers(name, model, least, least_liked):
-    everything, liked = accuracy.ndcg(name, (model,))[model]
-    assert everything >= least
-    assert liked >= least_liked
+def test_rankers(protocol, floors):
+    found = accuracy.ndcg(protocol, floors)
+    assert {model: score for model, score in found.items() if score < floors[model]} == {}
 
 
 def test_new_movies_are_ranked_by_their_text():
