@@ -61,8 +61,8 @@ def load_items(installation: Installation, read: "Items", *, replace: bool) -> I
             if replace and integers:
                 id_types.narrow(installation, catalog, ["item_id"])
             definitions.define_views(installation, catalog)
-            for name in relations.model_names(catalog) if other_texts else ():
-                definitions.define_functions(installation, catalog, name)
+            if other_texts:
+                definitions.define_functions(installation, catalog, *relations.model_names(catalog))
             ratings = store.query(installation.data(catalog), "ratings").sql
             unlisted = store.unlisted(engine, ratings)
     replaced = len(read.rows) - added

@@ -253,6 +253,10 @@ class Engine(ABC):
     def parameter(self, position: int, name: str) -> str:
         raise NotImplementedError
 
+    def deferred(self, query: str) -> str:
+        """The same query, in a form that is quicker to store and a little slower to run."""
+        return query
+
     def create_function(self, function: Function) -> None:
         raise NotImplementedError
 

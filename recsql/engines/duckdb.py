@@ -299,6 +299,9 @@ class DuckDB(Engine):
     def parameter(self, position: int, name: str) -> str:
         return f'"{name}"'
 
+    def deferred(self, query: str) -> str:
+        return f"select * from query({DUCKDB.literal(query)})"
+
     def create_function(self, function: Function) -> None:
         """`export database` writes macros before the views that they read. A new macro is checked
         only as far as its first parameter, so an empty branch that names one comes first."""

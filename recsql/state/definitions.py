@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from recsql.engines.base import Engine
 from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS
-from recsql.plans.plan import Source
+from recsql.models.scoring import Scorer
+from recsql.plans.plan import Plan, Source
 from recsql.state import relations, role_functions
-from recsql.state.catalog import Catalog
+from recsql.state.catalog import Catalog, Fit
 from recsql.state.functions import PARAMETERS, functions
 from recsql.state.installation import Installation
 
@@ -53,35 +55,47 @@ def _function_names(model: str) -> set[str]:
     return {*(f"{model}_{verb}" for verb in PARAMETERS), *role_functions.function_names(model)}
 
 
-def define_functions(installation: Installation, catalog: Catalog, name: str) -> None:
+def _ready_scorer(engine: Engine, catalog: Catalog, data: Plan, name: str) -> Scorer | None:
     """A model that cannot answer yet, such as an unfitted `ease`, has no functions."""
+    fit = catalog.fits.get(name)
+    tables = {s: engine.stored_name([t]) for s, t in fit.tables.items()} if fit else {}
+    try:
+        scorer = relations.scorer(catalog, data, name, *relations.declared(catalog, name), tables)
+        return None if scorer.needs_fit else scorer
+    except RecsqlError:
+        return None
+
+
+def define_functions(installation: Installation, catalog: Catalog, *models: str) -> None:
     engine = installation.engine
     if not engine.stores_functions:
         return
     data = installation.data(catalog, engine.stored_name)
     if engine.functions_need_views:
         data = data.bind({n: Source(engine.stored_name([input_view(catalog, n)])) for n in _INPUTS})
-    fit = catalog.fits.get(name)
-    tables = {s: engine.stored_name([t]) for s, t in fit.tables.items()} if fit else {}
-    try:
-        scorer = relations.scorer(catalog, data, name, *relations.declared(catalog, name), tables)
-        made = [] if scorer.needs_fit else list(functions(engine, catalog, scorer))
-        if made and engine.has_granted():
-            made += role_functions.functions(engine, scorer)
-    except RecsqlError:
-        made = []
+    scorers = list(filter(None, (_ready_scorer(engine, catalog, data, name) for name in models)))
+    made = [function for scorer in scorers for function in functions(engine, catalog, scorer)]
+    for scorer in scorers if engine.has_granted() else ():
+        made += role_functions.functions(engine, scorer)
     names = {function.name: "function" for function in made}
-    for unused in _function_names(name) - names.keys():
+    for unused in set[str]().union(*map(_function_names, models)) - names.keys():
         installation.release(catalog, unused)
     installation.claim(catalog, names)
     for function in made:
         engine.create_function(function)
-    if fit and made:
-        in_view = {stage: Source(engine.name_in_view([t])) for stage, t in fit.tables.items()}
-        shown = replace(scorer, tables=in_view).plan
-        views = {f"{name}_{key}": shown.render(s) for key, s in scorer.recipe.published.items()}
-        store_views(installation, catalog, views, foreign=False)
-        fit.views = list(views)
+    for scorer in scorers:
+        if fit := catalog.fits.get(scorer.name):
+            _publish(installation, catalog, scorer, fit)
+
+
+def _publish(installation: Installation, catalog: Catalog, scorer: Scorer, fit: Fit) -> None:
+    """The views of what a fit has learned."""
+    name = installation.engine.name_in_view
+    shown = replace(scorer, tables={s: Source(name([t])) for s, t in fit.tables.items()}).plan
+    published = scorer.recipe.published
+    views = {f"{scorer.name}_{key}": shown.render(stage) for key, stage in published.items()}
+    store_views(installation, catalog, views, foreign=False)
+    fit.views = list(views)
 
 
 def define(installation: Installation, catalog: Catalog) -> None:
@@ -89,8 +103,7 @@ def define(installation: Installation, catalog: Catalog) -> None:
         installation.claim(catalog, {guard: "function"})
         installation.engine.create_guard()
     define_views(installation, catalog)
-    for name in relations.model_names(catalog):
-        define_functions(installation, catalog, name)
+    define_functions(installation, catalog, *relations.model_names(catalog))
 
 
 def undefine(installation: Installation, catalog: Catalog) -> None:

@@ -26,6 +26,8 @@ PARAMETERS = {
     "similar": ("item", *_CHOICE),
     "audience": ("item", "n"),
 }
+#: A fitted model's functions that pages call. The others are parsed only when they run.
+_SERVING = ("predict", "rank", "rank_for", "similar")
 _IF_GIVEN = (
     "select * from unfiltered where :no_{} or item_id in (select chosen.item_id from chosen)"
 )
@@ -90,7 +92,7 @@ def _inputs(scorer: Scorer) -> Nodes:
     user, item = (f"{scorer.ids[f'{n}_id']}_id(recsql_{n}) as {n}_id" for n in ("user", "item"))
     element = f"{scorer.ids['item_id']}_id(element)"
     nodes: Nodes = {
-        "arguments": Source("(each function binds its own)"),
+        "arguments": Source("_arguments"),
         "request": step(f"select {user} from arguments"),
         "asked_pair": step(f"select {user}, {item} from arguments"),
         "asked_item": step(f"select {item} from arguments"),
@@ -153,7 +155,9 @@ def _answers(scorer: Scorer) -> Iterator[tuple[str, Plan, str, Sequence[str]]]:
     yield "rank_again", lists(again), "lists", scoring.LIST
     why = Filters(reasons=True)
     yield "reasons", pages.page(scorer, plain, why), "page", pages.list_columns(why)
-    users = scorer.audience(n, Filters()).bind(asked_item=inputs["asked_item"])
+    users = scorer.audience(n, Filters()).bind(
+        {name: inputs[name] for name in ("asked_item", "arguments")}
+    )
     yield "audience", users, "audience", scoring.AUDIENCE
     if scorer.has_similar:
         similar = scorer.similar(n, filters, few=True).bind(scoring.ONE_ITEM, asked="asked_item")
@@ -165,8 +169,12 @@ def functions(engine: Engine, catalog: Catalog, scorer: Scorer) -> Iterator[Func
     for verb, plan, target, names in _answers(scorer):
         columns = {name: types[name] for name in names}
         casts = ", ".join(f"{plan.dialect.cast(Raw(c), t)} as {c}" for c, t in columns.items())
-        given = plan.bind(arguments=arguments(engine, catalog, PARAMETERS[verb]))
         ranked = "rank" in names or verb == "explain"
+        body = plan.render(target, casts, "result.rank" * ranked)
+        if not (scorer.tables and verb in _SERVING):
+            body = engine.deferred(body)
+        given = plan.body(arguments(engine, catalog, PARAMETERS[verb]))
+        given = f"_arguments as {plan.dialect.inline_hint}({given})"
         names_users = verb == "audience" or (
             verb == "explain" and scorer.recipe.neighbour == "user"
         )
@@ -174,6 +182,6 @@ def functions(engine: Engine, catalog: Catalog, scorer: Scorer) -> Iterator[Func
             f"{scorer.name}_{verb}",
             [declared[name] for name in PARAMETERS[verb]],
             columns,
-            given.render(target, casts, "result.rank" * ranked),
+            f"with {given} select * from ({body}) as answer",
             shows_ratings=names_users,
         )

@@ -16,6 +16,5 @@ def grant(installation: Installation, role: object) -> None:
             installation.engine.grant, role, catalog.objects, installation.shared(catalog)
         )
         allow()
-        for name in relations.model_names(catalog):
-            definitions.define_functions(installation, catalog, name)
+        definitions.define_functions(installation, catalog, *relations.model_names(catalog))
         allow()  # for the functions that only a database with a granted role has

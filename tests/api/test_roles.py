@@ -1,5 +1,7 @@
 """A granted role gets from Python what the owner gets, without being able to read the ratings."""
 
+import io
+
 import pandas as pd
 import pytest
 
@@ -82,9 +84,8 @@ def test_what_the_role_cannot_do(shop):
             denied()
     with pytest.raises(recsql.RecsqlError):
         app.grant("app")
-    assert (
-        run_cli("rank", as_app(url), "--user", 7).output == run_cli("rank", url, "--user", 7).output
-    )
+    printed = (run_cli("rank", each, "--user", 7).stdout for each in (as_app(url), url))
+    assert_same(*(pd.read_csv(io.StringIO(text)) for text in printed))
 
 
 def test_a_grant_outlasts_a_reload_with_other_ids(postgres_url):
