@@ -18,7 +18,7 @@ from recsql.export.options import TIME_UNITS
 @click.option("--dialect", type=click.Choice(DIALECTS), help="Default: duckdb.")
 @click.option("--model", multiple=True, help="Repeatable; add settings as item_knn:k=5.")
 @click.option("--schema", help="The schema of the result.")
-@click.option("--into", help="The result's name. Default: recommendations.")
+@click.option("--into", help="The result's name. Default: recommendations or similar_items.")
 @click.option("--output", "-o", type=Path, help="Write the script to this file.")
 @click.option("--dbt", "folder", type=Path, help="Write a dbt package to this folder instead.")
 @column_options
@@ -29,6 +29,15 @@ from recsql.export.options import TIME_UNITS
 @click.option("-n", "--n", type=int, help="Items per list. Default: 10.")
 @click.option("--users", multiple=True, help="Only these users: 1,2,3.")
 @common.filter_options
+@common.offset_option
+@common.reasons_option
+@click.option(
+    "--similar",
+    "--similar-all",
+    is_flag=True,
+    default=None,
+    help="Each item's similar items instead.",
+)
 def export(table: str, output: Path | None, folder: Path | None, **options: Any) -> None:
     """Write a SQL script or dbt package that makes everyone's lists without recsql.
 

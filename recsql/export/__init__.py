@@ -13,11 +13,10 @@ __all__ = ["DIALECTS", "dbt", "script"]
 
 
 @checked
-def script(
-    table: str, *, dialect: str = "duckdb", into: str = "recommendations", **options: Any
-) -> str:
+def script(table: str, *, dialect: str = "duckdb", into: str | None = None, **options: Any) -> str:
     """A rerunnable script that fills `into` from `table`. `Options` lists the options."""
-    return scripts.script(Options.of(table, options), dialect_named(dialect), into)
+    chosen = Options.of(table, options)
+    return scripts.script(chosen, dialect_named(dialect), chosen.result if into is None else into)
 
 
 @checked

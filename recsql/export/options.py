@@ -6,15 +6,16 @@ from typing import Any
 
 from recsql.checks import check_number, checked, checked_scale
 from recsql.errors import RecsqlError
-from recsql.models import ALGORITHMS, DEFAULT_RANKER
+from recsql.models import ALGORITHMS, DEFAULT_RANKER, scoring
 from recsql.plans.dialects import DIALECTS, OWN_TYPE, Dialect
-from recsql.state import event_types, list_tables
+from recsql.state import event_types
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 
 Choice = str | tuple[str, Mapping[str, Any]]
 """An algorithm's name, alone or with its settings."""
 
 TIME_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_FOR_USERS = ("users", "include_rated", "exclude_events", "reasons")
 
 
 def dialect_named(name: str) -> Dialect:
@@ -25,7 +26,8 @@ def dialect_named(name: str) -> Dialect:
 
 @dataclass(frozen=True)
 class Options:
-    """Those of `Database.use` and `Model.rank_all`. Columns are named, never recognised."""
+    """Those of `Database.use` and `Model.rank_all` or, with `similar`, `Model.similar_all`.
+    Columns are named, never recognised."""
 
     table: str
     model: Choice | Sequence[Choice] = DEFAULT_RANKER
@@ -53,6 +55,10 @@ class Options:
     min_ratings: int | None = None
     include_rated: bool | None = None
     max_per: tuple[str, int] | None = None
+    exclude_events: Any = None
+    offset: int = 0
+    reasons: bool = False
+    similar: bool = False
 
     @classmethod
     def of(cls, table: str, given: Mapping[str, Any]) -> "Options":
@@ -63,10 +69,13 @@ class Options:
             raise RecsqlError(f"table names the source, such as sales.reviews, not {table!r}.")
         if options.event_weights and "event" not in options.columns():
             raise RecsqlError("event_weights needs the column of event types. Name it: --event.")
-        if options.user == "none" and not (
-            options.basket and options.result_columns()[0] == "item_id"
-        ):
+        if options.exclude_events is not None and "event" not in options.columns():
+            raise RecsqlError("exclude_events needs the column of event types. Name it: --event.")
+        if options.user == "none" and not (options.basket and options.similar):
             raise RecsqlError("Lists for users need a user column. Name it with --user.")
+        for name in _FOR_USERS if options.similar else ():
+            if getattr(options, name) is not getattr(cls, name):
+                raise RecsqlError(f"{name} is for users' lists. Leave it out with --similar.")
         if options.time_unit and not (options.time_unit in TIME_UNITS and options.time):
             raise RecsqlError(f"time_unit is one of {', '.join(TIME_UNITS)}, and needs --time.")
         return options
@@ -86,7 +95,13 @@ class Options:
 
     def result_columns(self) -> tuple[str, ...]:
         """The first says whom or what a list is for, and the third what is on it."""
-        return list_tables.COLUMNS
+        lists = ("user_id", *scoring.LIST, *scoring.REASON * self.reasons)
+        return (*(scoring.RELATED if self.similar else lists), "title", "model", "generated_at")
+
+    @property
+    def result(self) -> str:
+        """The name of the table that is made."""
+        return "similar_items" if self.similar else "recommendations"
 
     def columns(self) -> dict[str, str]:
         optional = _present({"time": self.time, "basket": self.basket, "event": self.event})
@@ -112,7 +127,9 @@ class Options:
         if "event" in columns:
             # SQL looks types up as they are spelled, and addToCart is as usual as add_to_cart.
             joined = {name.replace("_", ""): weight for name, weight in event_types.USUAL.items()}
-            catalog.event_weights = joined | event_types.checked(self.event_weights)
+            catalog.event_weights = (
+                event_types.USUAL | joined | event_types.checked(self.event_weights)
+            )
         return catalog
 
     def _read(self, dialect: Dialect) -> list[str]:

@@ -8,12 +8,11 @@ from pathlib import Path
 from recsql.errors import RecsqlError
 from recsql.export import postgres
 from recsql.export.options import Options
-from recsql.export.tables import RESULT, Table, tables
+from recsql.export.tables import Table, tables
 from recsql.plans.dialects import Dialect, split_name
 from recsql.plans.plan import comment
 from recsql.state.installation import VERSION
 
-PREFIX = "recsql__"
 _SIGNATURE = "Written by `recsql export --dbt`, which replaces this file."
 _CALL = re.compile(r"""(ref|source)\(\s*(['"])[^'"]+\2\s*(,\s*(['"])[^'"]+\4\s*)?\)""")
 # Marks Jinja of ours inside SQL. No user's text can hold it.
@@ -47,8 +46,13 @@ def _jinja(sql: str) -> str:
     return "".join(f"{{{{ {p} }}}}" if i % 2 else _escaped(p) for i, p in enumerate(pieces))
 
 
-def _model_name(table: str) -> str:
-    return f"recsql_{table}" if table == RESULT else PREFIX + table
+def _package(options: Options) -> str:
+    """One project can hold a package of each kind."""
+    return "recsql_similar" if options.similar else "recsql"
+
+
+def _model_name(options: Options, table: str) -> str:
+    return f"recsql_{table}" if table == options.result else f"{_package(options)}__{table}"
 
 
 def _model(versions: Mapping[str, Table]) -> str:
@@ -98,10 +102,10 @@ def _text(value: str) -> str:
 
 
 def _project(options: Options, dialects: Sequence[Dialect], inputs: Mapping[str, str]) -> str:
-    lines = ["name: recsql", f"version: {_text(VERSION)}", "config-version: 2", ""]
+    lines = [f"name: {_package(options)}", f"version: {_text(VERSION)}", "config-version: 2", ""]
     lines += ["# Set these in your own project to a ref(), a source() or a table's name.", "vars:"]
     lines += [f"  recsql_{r}: {_text(_variable(t, dialects[0]))}" for r, t in inputs.items()]
-    lines += ["", "models:", "  recsql:", "    +materialized: table"]
+    lines += ["", "models:", f"  {_package(options)}:", "    +materialized: table"]
     if options.schema:
         lines.append(f"    +schema: {_text(_escaped(options.schema))}")
     if any(dialect.name == "postgres" for dialect in dialects):
@@ -111,21 +115,22 @@ def _project(options: Options, dialects: Sequence[Dialect], inputs: Mapping[str,
     return "\n".join(lines) + "\n"
 
 
-def _properties(steps: Sequence[Table], columns: Sequence[str]) -> str:
+def _properties(options: Options, steps: Sequence[Table]) -> str:
     lines = ["version: 2", "", "models:"]
     for table in steps:
-        lines += [f"  - name: {_model_name(table.name)}"]
+        lines += [f"  - name: {_model_name(options, table.name)}"]
         lines += [f"    description: {_text(' '.join(table.about.split()))}"]
     lines.append("    columns:")
-    for column in columns:
+    for column in options.result_columns():
         lines += [f"      - name: {column}", f"        description: {_text(_COLUMNS[column])}"]
         lines += ["        data_tests: [not_null]"] if column in _NEVER_NULL else []
     return "\n".join(lines) + "\n"
 
 
-def _unique(key: str, column: str) -> str:
+def _unique(options: Options, column: str) -> str:
+    key, result = options.result_columns()[0], _model_name(options, options.result)
     return (
-        f"select model, {key}, {column}\nfrom {{{{ ref('{_model_name(RESULT)}') }}}}\n"
+        f"select model, {key}, {column}\nfrom {{{{ ref('{result}') }}}}\n"
         f"group by model, {key}, {column}\nhaving count(*) > 1\n"
     )
 
@@ -139,19 +144,19 @@ def files(options: Options, dialects: Sequence[Dialect]) -> dict[str, str]:
         raise RecsqlError("where holds a NUL character, which a database cannot store.")
 
     def spell(table: str) -> str:
-        return f"{_MARK}ref('{_model_name(table)}'){_MARK}"
+        return f"{_MARK}ref('{_model_name(options, table)}'){_MARK}"
 
     steps = {dialect.name: tables(options, dialect, variables, spell) for dialect in dialects}
     columns = options.result_columns()
     written = {
         "dbt_project.yml": _project(options, dialects, inputs),
-        "models/recsql.yml": _properties(steps[dialects[0].name], columns),
-        **{f"tests/{PREFIX}unique_{c}.sql": _unique(columns[0], c) for c in columns[1:3]},
+        "models/recsql.yml": _properties(options, steps[dialects[0].name]),
+        **{f"tests/{_package(options)}__unique_{c}.sql": _unique(options, c) for c in columns[1:3]},
     }
     for versions in zip(*steps.values(), strict=True):
         model = _model(dict(zip(steps, versions, strict=True)))
-        config = _result_config(columns[0]) if versions[0].name == RESULT else ""
-        written[f"models/{_model_name(versions[0].name)}.sql"] = config + model
+        config = _result_config(columns[0]) if versions[0].name == options.result else ""
+        written[f"models/{_model_name(options, versions[0].name)}.sql"] = config + model
     return {
         path: f"{'#' if path.endswith('.yml') else '--'} {_SIGNATURE}\n{text}"
         for path, text in written.items()

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,22 +13,21 @@ from recsql.errors import RecsqlError
 from recsql.export import guards
 from recsql.export.options import Options
 from recsql.jobs.job import Job
-from recsql.models import scoring
+from recsql.models import pages, scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Dialect, Raw
 from recsql.plans.plan import Plan, Source, Step, about, comment, step, unused
-from recsql.state import list_tables, relations
+from recsql.state import relations
 from recsql.state.catalog import Catalog
 
-RESULT = "recommendations"
 _INDENT = "    "
 _ABOUT = {
     "events": "The usable rows of the source table, under recsql's column names.",
     "items": "One row per described item, with its title.",
     "matching": "The items that pass the where filter.",
     "lists": "One row per user and place in their list.",
-    RESULT: "One row per model, user and place in their list.",
+    "page": "One row per place in a list, as it is shown.",
 }
 _NOW = {
     "duckdb": "(current_timestamp at time zone 'UTC')",
@@ -82,15 +81,8 @@ class _Recorder(Job):
 def tables(
     options: Options, dialect: Dialect, inputs: Mapping[str, str], spell: Callable[[str], str]
 ) -> list[Table]:
-    """`inputs` spells the user's "ratings" and "items". The last table is `RESULT`."""
-    filters = Filters(
-        options.where,
-        options.candidates,
-        options.exclude,
-        options.min_ratings,
-        options.include_rated,
-        options.max_per,
-    )
+    """`inputs` spells the user's "ratings" and "items". The last table is the result."""
+    filters = Filters.among(vars(options))
     catalog, recorder = options.catalog(dialect), _Recorder(spell)
     data = _data(recorder, options, catalog, dialect, inputs)
     models, seen, selects = options.models(), Counter[str](), []
@@ -101,14 +93,17 @@ def tables(
         name = algorithm if alone else spelled(algorithm, settings)
         scorer = relations.scorer(catalog, data, name, algorithm, settings)
         _check(scorer, options)
-        plan = recorder.set_aside(_lists(scorer, options, filters), "lists")
-        needed = plan.closure("lists")
-        plan = recorder.build(
-            plan, [stage for stage in scorer.stages if plan.resolve(stage) in needed]
-        )
-        selects.append(_output(scorer, recorder.compute(plan, "lists")))
-    union = "\nunion all\n".join(selects)
-    return [*recorder.recorded.values(), Table(RESULT, _ABOUT[RESULT], union)]
+        plan = recorder.set_aside(_lists(scorer, options, filters), "page")
+        needed = plan.closure("page")
+        stages = [stage for stage in scorer.stages if plan.resolve(stage) in needed]
+        plan = recorder.build(plan, [*stages, *["lists"] * (not options.similar), "page"])
+        selects.append(_output(scorer, plan, options.result_columns()))
+    key = options.result_columns()[0].removesuffix("_id")
+    about = f"One row per model, {key} and place in the list."
+    return [
+        *recorder.recorded.values(),
+        Table(options.result, about, "\nunion all\n".join(selects)),
+    ]
 
 
 def spelled(algorithm: str, settings: Mapping[str, Any]) -> str:
@@ -156,8 +151,11 @@ def _check(scorer: Scorer, options: Options) -> None:
 def _lists(scorer: Scorer, options: Options, filters: Filters) -> Plan:
     """The ids that a filter lists are compared as text, since their type is not known."""
     textual = replace(scorer, ids=dict.fromkeys(scorer.ids, "exact"))
-    plan = textual.lists(check_n(options.n), filters)
-    plan = plan.bind(scoring.EVERYONE)
+    n = check_n(options.n)
+    if options.similar:
+        plan = pages.related(textual, n, filters)
+    else:
+        plan = pages.page(textual, textual.lists(n, filters).bind(scoring.EVERYONE), filters)
     for name in ("offered", "excluded"):
         if name in plan.nodes:
             plan = plan.bind({f"{name}_ids": plan.node(name)})
@@ -179,17 +177,20 @@ def _among(column: str, everything: str, chosen: str) -> Step:
     )
 
 
-def _output(scorer: Scorer, plan: Plan) -> str:
+def _output(scorer: Scorer, plan: Plan, names: Sequence[str]) -> str:
     dialect, types = plan.dialect, scoring.column_types(scorer)
-    values = {c: dialect.cast(Raw(f"lists.{c}"), types[c]) for c in scoring.LIST}
-    values |= {column: f"lists.{column}" for column in scorer.ids}
+    values = {
+        c: f"lists.{c}" if c.endswith("_id") else dialect.cast(Raw(f"lists.{c}"), types[c])
+        for c in names
+        if c in types
+    }
     values |= {
         "title": "items.title",
         "model": dialect.cast(scorer.name, "varchar"),
         "generated_at": _NOW.get(dialect.name, "current_timestamp()"),
     }
-    columns = ",\n".join(f"    {values[column]} as {column}" for column in list_tables.COLUMNS)
+    columns = ",\n".join(f"    {values[column]} as {column}" for column in names)
     return (
-        f"select\n{columns}\nfrom {plan.reference('lists')} as lists\n"
-        f"left join {plan.reference('items')} as items on lists.item_id = items.item_id"
+        f"select\n{columns}\nfrom {plan.reference('page')} as lists\n"
+        f"left join {plan.reference('items')} as items on lists.{names[2]} = items.item_id"
     )

@@ -115,7 +115,7 @@ class Data:
     declared_scale: bool
     foreign: bool
     event_meanings: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    deeds: Mapping[str, str] = field(default_factory=dict)
+    deeds: Mapping[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

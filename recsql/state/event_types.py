@@ -68,10 +68,10 @@ def usual_weight(name: str) -> float | None:
     return USUAL.get(_usual(name))
 
 
-def deeds(names: Iterable[str]) -> dict[str, str]:
-    """What a user did, for each of these types, in a phrase where X stands for the item."""
+def deeds(names: Iterable[str]) -> dict[str, str | None]:
+    """What a user did, for each type that says, in a phrase where X stands for the item."""
     usual = {name: deed for deed, kinds in _DEEDS.items() for name in kinds.split()}
-    return {name: usual.get(_usual(name), "were interested in X") for name in names}
+    return {name: usual.get(_usual(name)) for name in names}
 
 
 def meanings(met: Collection[str]) -> dict[str, list[str]]:
@@ -80,7 +80,7 @@ def meanings(met: Collection[str]) -> dict[str, list[str]]:
     kinds = {name: _usual(name) for name in met}
     bought = _DEEDS["bought X"].split()
     usual = {
-        name: [m for m in met if kinds[m] in (bought if name in bought else [name])] or [name]
+        name: [name, *(m for m in met if kinds[m] in (bought if name in bought else [name]))]
         for name in USUAL
     }
     return usual | {name: [name] for name in met}

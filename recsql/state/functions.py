@@ -117,7 +117,7 @@ def _inputs(scorer: Scorer) -> Nodes:
         (name, event)
         for name, events in scorer.facts.event_meanings.items()
         for event in events
-        if event in scorer.facts.deeds and event != name
+        if len(events) > 1
     ]
     return nodes | {
         "meanings": Source(

@@ -7,7 +7,8 @@ select
         when history.rating >= scale.highest then 'liked X'
         when history.rating is not null then 'rated X'
         when history.turn > 0 then 'chose X'
-        else coalesce(event_deeds.deed, :usual_deed)
+        when history.event is null then :usual_deed
+        else coalesce(event_deeds.deed, 'were interested in X')
     end as deed
 from history
 cross join rating_scale as scale
