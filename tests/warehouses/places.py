@@ -189,8 +189,11 @@ def reference(ratings, items=None, **options):
 
 
 def assert_lists(found, expected):
-    columns = [*LIST, *expected.columns.intersection(["title"])]
-    frames = [f[columns].astype({"user_id": str, "item_id": str}) for f in (found, expected)]
-    numbers = dict.fromkeys(("score", "raw_score"), float)
+    """Users' lists, or items' similar items."""
+    columns = [*expected.columns.difference(["model", "generated_at"], sort=False)]
+    assert {*LIST} <= {*columns} or "other_item_id" in columns
+    ids = [column for column in columns if column.endswith("_id")]
+    numbers = dict.fromkeys({"score", "raw_score", "similarity"} & {*columns}, float)
+    frames = [f[columns].astype(numbers | dict.fromkeys(ids, str)) for f in (found, expected)]
     assert len(expected)
-    assert_same(*(f.astype(numbers).sort_values(["user_id", "rank"]) for f in frames))
+    assert_same(*(f.sort_values([ids[0], "rank"]) for f in frames))

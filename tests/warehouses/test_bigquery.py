@@ -94,8 +94,10 @@ def test_every_model(run):
 
 def test_events_guests_and_returns(run):
     events, options, clean = shop_events()
-    expected = reference(clean, **options).model("cooccurrence").rank_all()
-    assert_lists(run(events, **options, model="cooccurrence"), expected)
+    model = reference(clean, **options).model("cooccurrence")
+    picks = {"reasons": True, "exclude_events": ["purchase"]}
+    assert_lists(run(events, **options, **picks, model="cooccurrence"), model.rank_all(**picks))
+    assert_lists(run(events, **options, similar=True, model="cooccurrence"), model.similar_all())
 
 
 def test_filters_with_a_cap_on_a_float_column(run):

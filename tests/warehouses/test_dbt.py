@@ -22,10 +22,11 @@ def build(place, project, monkeypatch, variables):
         output = {"type": "postgres", "host": parse_qs(url.query)["host"][0], "port": 5432}
         output |= {"user": url.username, "password": "", "dbname": url.path[1:]}
     source = {"name": "shop", "schema": place.schema, "tables": [{"name": "reviews"}]}
+    packages = [path.name for path in (project / "packages").iterdir()]
     files = {
         "profiles.yml": {"p": {"target": "t", "outputs": {"t": output | {"schema": "marts"}}}},
         "dbt_project.yml": {"name": "shop", "profile": "p", "vars": variables},
-        "packages.yml": {"packages": [{"local": "packages/recsql"}]},
+        "packages.yml": {"packages": [{"local": f"packages/{name}"} for name in packages]},
         "models/sources.yml": {"version": 2, "sources": [source]},
     }
     (project / "models").mkdir(exist_ok=True)
@@ -36,7 +37,8 @@ def build(place, project, monkeypatch, variables):
     monkeypatch.setenv("DBT_VERSION_CHECK", "false")
     # `dbt deps` only links a local package.
     (project / "dbt_packages").mkdir()
-    (project / "dbt_packages/recsql").symlink_to(project / "packages/recsql")
+    for name in packages:
+        (project / "dbt_packages" / name).symlink_to(project / "packages" / name)
     return rebuild(place, project)
 
 
@@ -87,7 +89,11 @@ def test_filters_from_a_source_keep_text_as_text(place, tmp_path, monkeypatch):
         model=["residual_knn", ("text_knn", {"columns": "title,genre"})],
         **filters,
     )
+    related = {"user": '{{ "Who" }}', "rating": "{% order", "time": "at", "model": "cooccurrence"}
+    dbt(tmp_path / "packages/recsql_similar", "source('shop', 'reviews')", similar=True, **related)
     found, db = build(place, tmp_path, monkeypatch, {}), reference(ratings, items, time="at")
+    expected = db.model("cooccurrence").similar_all().drop(columns="title")
+    assert_lists(place.read("marts", "recsql_similar_items"), expected)
     for name in ("residual_knn", "text_knn"):
         assert_lists(found[found["model"] == name], db.model(name).rank_all(**filters))
 

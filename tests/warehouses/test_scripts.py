@@ -66,6 +66,17 @@ def test_events_guests_and_returns(place):
         place.run(place.export(table, **options | {"event_weights": None}))
 
 
+def test_reasons_and_similar_items(place):
+    events, options, clean = shop_events()
+    table, db = place.put("events", events), reference(clean, **options)
+    page = {"n": 2, "offset": 1, "exclude": [text_id(2)]}
+    picks = page | {"reasons": True, "exclude_events": ["purchase"]}
+    place.run(place.export(table, **options, **picks, model="cooccurrence"))
+    assert_lists(lists(place), db.model("cooccurrence").rank_all(**picks))
+    place.run(place.export(table, **options, **page, similar=True))
+    assert_lists(place.read(place.schema, "similar_items"), db.similar_all(**page))
+
+
 def test_filters_and_awkward_names(place):
     ratings, items = shop()
     filters = {
