@@ -14,7 +14,7 @@ from recsql.engines.base import Rows
 from recsql.engines.options import Options
 from recsql.errors import RecsqlError
 from recsql.model import Model, Prediction
-from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER, blend_settings
 from recsql.models.text import token_settings
 from recsql.serving import handles, status
 from recsql.serving.handles import Handle
@@ -201,7 +201,16 @@ class Database:
         self, algorithm_or_name: str, *, name: str | None = None, **settings: Setting
     ) -> Model:
         """A stored model; with settings, a private one; with `name`, one stored under that name."""
+        if "models" in settings:
+            settings["models"] = [*map(self._copied, blend_settings.entries(settings["models"]))]
         return Model(handles.find(self.installation, algorithm_or_name, name, settings))
+
+    def _copied(self, model: Any) -> Any:
+        """One of a blend's models, with the settings that it has now."""
+        model = self.model(model) if isinstance(model, str) else model
+        if not isinstance(model, Model):
+            return model
+        return {"name": model.name, "algorithm": model.algorithm, "settings": model.settings}
 
     def drop_model(self, name: Any) -> None:
         """Remove a named model, classifier or TF-IDF views, or a built-in model's fit."""

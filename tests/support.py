@@ -17,7 +17,7 @@ SLOPE_ONE = pd.DataFrame(
     columns=["user_id", "item_id", "rating"],
 )
 # The models that answer only after a fit, and of those the ones that Spark refuses.
-IN_PROCESS = {"factors", "als"}
+IN_PROCESS = {"factors", "als", "blend"}
 NEED_FIT = {"ease", *IN_PROCESS}
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m"
 

@@ -86,4 +86,5 @@ def test_every_setting_is_documented_with_its_default():
         own = " ".join(row for row in rows if f"`{algorithm.name}`" in row.partition(" | ")[0])
         for name, setting in algorithm.settings.items():
             default = "none" if setting.default is None else str(setting.default).removesuffix(".0")
+            default = ",".join(setting.default) if isinstance(setting.default, list) else default
             assert f"| `{name}` | {default} |" in own, (algorithm.name, name)

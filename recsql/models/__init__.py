@@ -1,6 +1,6 @@
 """The built-in algorithms. Everything else finds them here."""
 
-from recsql.models import auto, factorisation, ranking, rating, text
+from recsql.models import auto, blend, factorisation, ranking, rating, text
 
 ALGORITHMS = {
     algorithm.name: algorithm
@@ -14,5 +14,6 @@ ALGORITHMS = {
         text.TEXT_KNN,
     )
 }
+ALGORITHMS["blend"] = blend.of(ALGORITHMS)
 DEFAULT_PREDICTOR = "residual_knn"
 DEFAULT_RANKER = "auto"

@@ -126,6 +126,11 @@ class Algorithm:
     recipe: Callable[[Settings, Data], Recipe]
     settings: Mapping[str, Setting] = field(default_factory=dict)
     repeats: bool = False
+    #: For one whose task and repeats follow from its settings.
+    adapt: Callable[["Algorithm", Settings], "Algorithm"] | None = None
+
+    def given(self, settings: Settings) -> "Algorithm":
+        return self.adapt(self, settings) if self.adapt else self
 
     def check(self, given: Settings) -> dict[str, Any]:
         for name in given:

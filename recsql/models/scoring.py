@@ -122,7 +122,7 @@ class Scorer:
     def for_pairs(self, plan: Plan, *, cut: bool = True) -> Plan:
         """Makes `scores` and the terms behind them those of the pairs in `candidates`."""
         kinded = step("select :term_kind as kind, terms.* from terms")
-        plan = plan.bind(shortlist="candidates", kinded_terms=kinded)
+        plan = plan.bind(shortlist="candidates", every_pair="candidates", kinded_terms=kinded)
         for name in self.recipe.matches if cut else ():
             plan = plan.through(name, "only_pairs")
         return plan

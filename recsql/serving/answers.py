@@ -253,7 +253,8 @@ def is_known(runner: Runner, scorer: Scorer, column: str, value: object) -> bool
 
 
 def needs_every_pair(question: Callable[..., Rows], recipe: Recipe) -> bool:
-    """Whether, without a fit, one answer takes the neighbours of all items."""
+    """Whether, without a fit, one answer takes the neighbours of all items, as a blend's may."""
     sides: dict[object, str] = {rank: recipe.own_side, similar: recipe.similar_side}
     narrowed = sides.get(question, recipe.scored_side)
-    return bool(recipe.stages) and "neighbours" in recipe.steps and not narrowed
+    paired = "neighbours" in recipe.steps or any("/" in stage for stage in recipe.stages)
+    return bool(recipe.stages) and paired and not narrowed

@@ -7,6 +7,7 @@ from recsql.jobs.job import Best, Job, Split
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Nodes, Plan, Step, step
 
+_ROWS_PER_PAIR = 4  # in a blend, which has one for each of its models
 _ALL_NEW: Nodes = {"new_scores": step("select user_id, item_id, raw_score, support from scores")}
 _PADDED: Nodes = {
     "padded": step(
@@ -45,6 +46,8 @@ def make_lists(job: Job, scorer: Scorer, plan: Plan) -> Plan:
     per_user, per_item = float(plan.values["depth"]), _rows_per_item(job, scorer, plan, "lists")
     if scorer.recipe.neighbour == "user":
         per_user += job.count(plan, "ratings")
+    if "every_pair" in plan.closure("lists"):
+        per_user += job.count(plan, "popular_items") * _ROWS_PER_PAIR
     cuts = {"request": per_user, "history": per_item}
     return job.compute(plan, "lists", Split("Ranking", cuts, _best(plan)))
 

@@ -200,4 +200,4 @@ def scorer(
         deeds=event_types.deeds(catalog.event_weights),
     )
     fitted = {step: Source(table) for step, table in (tables or {}).items()}
-    return Scorer(name, chosen, complete, facts, data, catalog.ids, fitted)
+    return Scorer(name, chosen.given(complete), complete, facts, data, catalog.ids, fitted)

@@ -30,7 +30,7 @@ PAIRS = pd.DataFrame(
     columns=["user_id", "item_id"],
 )
 REASON = ["because_item_id", "because"]
-WITHOUT_SIMILAR = ("baseline", "slope_one", "user_knn", "popular", "trending", "buy_again")
+WITHOUT_SIMILAR = ("baseline", "slope_one", "user_knn", "popular", "trending", "buy_again", "blend")
 ENGINES = ["duckdb", "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
 
 

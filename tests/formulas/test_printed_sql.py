@@ -8,13 +8,12 @@ import pytest
 
 import recsql
 from recsql.models import ALGORITHMS
-from tests.support import assert_same, random_ratings, run_cli
+from tests.support import NEED_FIT, assert_same, random_ratings, run_cli
 
 RATINGS = random_ratings(2, users=40, items=12, text=True)
 RATINGS["rated_at"] = pd.date_range("2024-01-01", periods=len(RATINGS), freq="h")
 ITEMS = pd.DataFrame({"item_id": sorted(set(RATINGS["item_id"])), "title": ["red hat", "red"] * 6})
 USER, ITEM = "é2", "Z3"
-IN_PYTHON = ("ease", "factors", "als")
 DEAD = re.compile(r"when (true|false)|not (true|false)|where (true|false)|cast\(null as double\), ")
 
 
@@ -33,7 +32,7 @@ def run(db, query, *tables):
         return bare.sql(query).df()
 
 
-@pytest.mark.parametrize("name", [name for name in ALGORITHMS if name not in IN_PYTHON])
+@pytest.mark.parametrize("name", [name for name in ALGORITHMS if name not in NEED_FIT])
 def test_the_printed_sql_gives_the_same_answers(shop, name):
     model = shop.model(name)
     asked = [
@@ -67,7 +66,8 @@ def test_learned_weights_and_strays_are_in_it(db):
     db.sql("update ratings set rating = 45 where user_id = 0 and item_id = 2")
     model = db.model("auto").fit()
     assert db.sql("select min(n_users) from auto_weights").iloc[0, 0] >= 30
-    for each in (model, db.model("slope_one")):
+    mix = db.model("blend", models=["baseline", "slope_one"]).fit()
+    for each in (model, mix, db.model("slope_one")):
         assert_same(run(db, each.sql("rank", user=5), "ratings"), each.rank(5))
 
 

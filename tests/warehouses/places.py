@@ -173,6 +173,7 @@ def every_model():
             assert "needs Python" in str(error)
     return models | {
         "auto": {"columns": "title,genre"},
+        "blend": {"models": ["rp3beta", "trending"], "weights": [3, 1]},
         "buy_again": {"half_life": 3},
         "text_knn": {"ngrams": 3, "columns": "title,genre"},
     }

@@ -18,6 +18,7 @@ MODELS = [
     ("item_knn", {"similarity": "pearson", "center": "zscore"}),
     ("cooccurrence", {"similarity": "lift", "half_life": 30}),
     ("text_knn", {"ngrams": 3}),
+    ("blend", {"models": ["baseline", "slope_one"]}),
 ]
 
 

@@ -1,18 +1,16 @@
 -- One row per user and item: the weighted mean of its ratings by the user's k nearest
 -- users. By default they are centered, and the user's mean is put back (see ../../neighbours/).
 with matches as (
-    select
-        pair.user_id, rated.item_id, pair.other_user_id as other_id, pair.weight,
-        rated.rating as value
+    select pair.user_id, rated.item_id, pair.other_user_id, pair.weight, rated.rating as value
     from user_neighbours as pair
     inner join rated on pair.other_user_id = rated.user_id
 ),
 
 terms as (
-    select user_id, item_id, other_id, weight, value
+    select user_id, item_id, other_user_id as other_id, weight, value
     from matches
     qualify row_number() over (
-        partition by user_id, item_id order by grade(weight) desc, bytewise(other_id)
+        partition by user_id, item_id order by grade(weight) desc, bytewise(other_user_id)
     ) <= :k
 )
 

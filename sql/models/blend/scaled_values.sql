@@ -1,0 +1,15 @@
+-- One row per user and item that one ranker scores: the score as a share of that ranker's largest
+-- for the user, which puts all rankers on one scale. No filter changes it.
+-- Input: scores, that model's.
+with scales as (
+    select user_id, max(abs(raw_score)) as largest
+    from scores
+    group by user_id
+)
+
+select
+    cast(:model as varchar) as model, scores.user_id, scores.item_id,
+    scores.raw_score / scales.largest as value, scores.support, 1 as scored
+from scores
+inner join scales on scores.user_id = scales.user_id
+where grade(scales.largest) > 0
