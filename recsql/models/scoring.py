@@ -38,7 +38,9 @@ MANY_PAIRS: Nodes = {
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """A model's settings on some data. `tables` holds its fit, if it has one."""
+    """A model's settings on some data. `tables` holds its fit, if it has one. One that
+    `trusts_fit` plans sooner: it does not allow for items that have come or gone since, nor fill
+    up similar items."""
 
     name: str
     algorithm: Algorithm
@@ -47,6 +49,7 @@ class Scorer:
     data: Plan
     ids: Mapping[str, Kind]
     tables: Mapping[str, Source]
+    trusts_fit: bool = False
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -69,13 +72,14 @@ class Scorer:
 
     @cached_property
     def plan(self) -> Plan:
-        return self._as_fitted.bind(self.recipe.since_fit) if self.tables else self.live
-
-    @cached_property
-    def _as_fitted(self) -> Plan:
         if not self.tables:
             return self.live
-        return self.fitting.instead({s: self.tables[s] for s in self.stages if s in self.tables})
+        plan = self.fitting.instead({s: self.tables[s] for s in self.stages if s in self.tables})
+        return plan if self.trusts_fit else plan.bind(self.recipe.since_fit)
+
+    @cached_property
+    def trusting(self) -> "Scorer":
+        return replace(self, trusts_fit=True)
 
     @property
     def rates(self) -> bool:
@@ -85,7 +89,7 @@ class Scorer:
     def stages(self) -> tuple[str, ...]:
         """What a fit stores."""
         means = ("overall", "item_means") if self.rates else ()
-        return ("rating_scale", "popular_items", *means, *self.recipe.stages)
+        return ("rating_scale", "popular_items", "fitted_items", *means, *self.recipe.stages)
 
     @cached_property
     def digest(self) -> str:
@@ -158,6 +162,7 @@ class Scorer:
             )
         plan = self.narrowed(self.plan, self.recipe.similar_side * few, "asked")
         plan, tests = self._tests(plan.set(n=filters.depth(n)), filters, few=few)
+        tests += [("other_items", "gone_items")] * self._may_be_stale
         plan = plan.bind(nearest="neighbours")
         if tests:
             turned = "select other_item_id as item_id, item_id as other_item_id, weight, support"
@@ -170,7 +175,7 @@ class Scorer:
             plan = plan.bind(item_groups=filters.groups(plan)).set(max_per=filters.max_per[1])
             plan = plan.bind(varied=step("varied_neighbours", neighbours=nearest))
             nearest = "varied"
-        if self.recipe.fills_similar:
+        if self.recipe.fills_similar and not self.trusts_fit:
             plan = filtered(plan, "standbys", "popular_items", tests)
             order = step("item_order", merits="standbys") if tests else "standbys"
             filled = step("filled_neighbours", neighbours=nearest, popular_items="standby_order")
@@ -195,35 +200,26 @@ class Scorer:
             return plan.bind(self.recipe.for_repeats, new_scores="scores", known=nothing)
         return plan
 
-    def _tests(
-        self, plan: Plan, filters: Filters, *, few: bool, stale: bool = True
-    ) -> tuple[Plan, list[Test]]:
+    def _tests(self, plan: Plan, filters: Filters, *, few: bool) -> tuple[Plan, list[Test]]:
         """What a listed item must pass. For many users that is worked out once, as `allowed`."""
         plan, tests = filters.tests(plan, self.ids["item_id"])
-        stale = stale and bool(self.tables) and filters.candidates is None
-        if few and not any(table.local for table in self.tables.values()):
-            # An offered item is listed whether or not it is still in the data.
-            both = step("select item_id from items union all select item_id from offered")
-            plan = plan.bind(present=both if filters.offers else "items")
-            return plan, tests + [("remaining_items", "present")] * stale
-        if not tests and not stale:
-            return plan, []
+        if filters.offers:  # An offered item is listed whether or not it is still in the data.
+            plan = plan.through("gone_items", "other_items", chosen="offered")
+        if few or not tests:
+            return plan, tests
         whole = "catalogue" if filters.candidates is None else "offered"
         return filtered(plan, "allowed", whole, tests), [("only_items", "allowed")]
 
+    @property
+    def _may_be_stale(self) -> bool:
+        return bool(self.tables) and not self.trusts_fit
+
     def lists(
-        self,
-        n: object,
-        filters: Filters,
-        plan: Plan | None = None,
-        *,
-        few: bool = False,
-        stale: bool = True,
+        self, n: object, filters: Filters, plan: Plan | None = None, *, few: bool = False
     ) -> Plan:
-        """Binds `lists` for the users in `request`, and `unfilled_lists` without popular items.
-        Unless `stale` is off, items that have come or gone since the fit are allowed for."""
+        """Binds `lists` for the users in `request`, and `unfilled_lists` without popular items."""
         n = filters.depth(n)
-        plan = (plan or (self.plan if stale else self._as_fitted)).set(n=n, depth=n)
+        plan = (plan or self.plan).set(n=n, depth=n)
         plan = plan.bind(
             model_offers=step("model_offers" if self.rates else "signed_offers"),
             lists=self.with_score("raw_lists"),
@@ -235,7 +231,9 @@ class Scorer:
         plan = self._knowing(plan, filters)
         if few and not (self.tables or plan.readable or "known" in plan.nodes):
             plan = plan.bind(self.recipe.for_few)
-        plan, tests = self._tests(plan, filters, few=few, stale=stale)
+        if self._may_be_stale:
+            plan = plan.through("known", "known_or_gone").bind(new_scores=step("new_scores"))
+        plan, tests = self._tests(plan, filters, few=few)
         plan = filtered(plan, "eligible", "new_scores", tests)
         taken = "taken" if "totals" in self.recipe.steps else "known"
         for name, order, request, skipped in (

@@ -132,10 +132,17 @@ def _titled(
     return Rows([*result.columns, "title"], [(*row, titles.get(row[at])) for row in result.rows])
 
 
+def _quick(runner: Runner, scorer: Scorer) -> Scorer:
+    """The scorer that trusts its fit, unless items have come since."""
+    came = (
+        "newcomers" in scorer.plan.nodes
+        and runner.rows(scorer.plan, "newcomers", "1", "limit 1", brief=True).rows
+    )
+    return scorer.trusting if scorer.tables and not came else scorer
+
+
 def _if_remaining(runner: Runner, scorer: Scorer, result: Rows) -> Rows | None:
-    """A list with its titles, unless one of its items has gone since the fit, or others came."""
-    if "newcomers" in scorer.plan.nodes and runner.value(scorer.plan, "newcomers") is not None:
-        return None
+    """A list with its titles, unless one of its items has gone since the fit."""
     titles = _titles(runner, scorer, result, "item_id")
     if scorer.tables and (others := {row[1] for row in result.rows} - titles.keys()):
         among = f"where item_id in ({', '.join(map(scorer.data.dialect.literal, others))})"
@@ -146,7 +153,10 @@ def _if_remaining(runner: Runner, scorer: Scorer, result: Rows) -> Rows | None:
 
 
 def predict(runner: Runner, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
-    plan, columns = for_pair(scorer, user, item, history), ", ".join(scoring.PREDICTION[2:])
+    plan, columns = (
+        for_pair(_quick(runner, scorer), user, item, history),
+        ", ".join(scoring.PREDICTION[2:]),
+    )
     scores = runner.rows(plan, "predictions", columns, brief=bool(scorer.tables)).rows[0]
     if scores[0] is None and scorer.rates:
         fitting.require_data(runner, scorer)
@@ -196,31 +206,43 @@ def rank(
 def _whole_list(
     runner: Runner, scorer: Scorer, user: Id, n: int, history: Any, filters: Filters
 ) -> Rows:
-    plain = history is None and not filters.reasons and scorer.has_kept(n, filters)
+    quick = _quick(runner, scorer)
+    plain = (
+        history is None and not filters.reasons and quick.trusts_fit and quick.has_kept(n, filters)
+    )
     if plain and (kept := _kept_list(runner, scorer, user, n)):
         return kept
 
-    def listed(name: str, *, stale: bool) -> Rows:
-        plan = for_user(scorer.lists(n, filters, few=True, stale=stale), scorer, user, history)
+    def listed(scorer: Scorer, name: str) -> Rows:
+        plan = for_user(scorer.lists(n, filters, few=True), scorer, user, history)
         if not filters.max_per:
             plan = plan.bind(top_scores="top_scores_of_one")
         plan = with_heaps(scorer.narrowed(plan, scorer.recipe.own_side, "history"), "scores")
         plan = pages.page(scorer, plan, filters, name)
         return _ranked(runner, scorer, plan, "page", pages.list_columns(filters))
 
-    # Most lists need no popular items and have lost none, and that query is quicker to plan.
-    result = listed("unfilled_lists", stale=False)
+    # Most lists need no popular items and have lost none, and those queries are quicker to plan.
+    result = listed(quick, "unfilled_lists")
     whole = len(result.rows) == n and (scorer.rates or result.rows[-1][3] >= 0)
-    if whole and (titled := _if_remaining(runner, scorer, result)):
-        return titled
     if scorer.rates and not result.rows:
         fitting.require_data(runner, scorer, allow_empty=True)
-    return _titled(runner, scorer, listed("lists", stale=True))
+    titled = _if_remaining(runner, scorer, result if whole else listed(quick, "lists"))
+    return titled or _titled(runner, scorer, listed(scorer, "lists"))
 
 
 def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filters) -> Rows:
-    plan = for_item(scorer, item, n, filters.on(runner.engine, scorer.data))
-    result = _ranked(runner, scorer, plan, "its_neighbours", scoring.SIMILAR)
+    filters = filters.on(runner.engine, scorer.data)
+
+    def nearest(scorer: Scorer) -> Rows:
+        plan = for_item(scorer, item, n, filters)
+        return _ranked(runner, scorer, plan, "its_neighbours", scoring.SIMILAR)
+
+    result = nearest(quick := _quick(runner, scorer))
+    if quick.trusts_fit:
+        whole = len(result.rows) == check_n(n) + filters.offset
+        if whole and (titled := _if_remaining(runner, scorer, result)):
+            return later(titled, filters.offset)
+        result = nearest(scorer)
     if not result.rows and not scorer.recipe.without_ratings:
         fitting.require_data(runner, scorer, allow_empty=True)
         described = _has(runner, scorer, "items", "item_id", item)
@@ -233,7 +255,7 @@ def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filte
 
 
 def explain(runner: Runner, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
-    plan = for_pair(scorer, user, item, history)
+    plan = for_pair(_quick(runner, scorer), user, item, history)
     result = _ranked(runner, scorer, plan, "explanation", scoring.EXPLANATION)
     if scorer.rates and result.rows[0][4] is None:
         fitting.require_data(runner, scorer)

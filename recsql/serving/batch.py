@@ -33,9 +33,6 @@ _UNRATED = step(
     "cross join (select distinct item_id from ratings) as things where not exists (select 1 from "
     "rated where rated.user_id = people.user_id and rated.item_id = things.item_id)"
 )
-_LOST = step(
-    "select item_id from kept_lists where item_id not in (select item_id from catalogue) limit 1"
-)
 
 
 def _unrated_cells(runner: Runner, scorer: Scorer) -> pd.DataFrame:
@@ -181,8 +178,8 @@ def audience(
 def _kept_lists(job: Job, scorer: Scorer, plan: Plan, n: int) -> Source | None:
     """The lists that the fit made, if no user has changed since and no item has come or gone."""
     kept = scorer.tables["kept_lists"]
-    plan = fitting.against_fit(plan, scorer).bind(kept_lists=kept, lost=_LOST)
-    changes = ["changed_users", "lost", *["newcomers"] * ("newcomers" in plan.nodes)]
+    plan = fitting.against_fit(plan, scorer)
+    changes = ["changed_users", "gone_items", *["newcomers"] * ("newcomers" in plan.nodes)]
     if any(job.count(plan, name) for name in changes):
         return None
     return job.table(f"select * from {kept.sql} where rank <= {n}")
