@@ -157,3 +157,16 @@ def _factors(expression: exp.Expr, left: str, right: str) -> Factors:
         return [(times(a, c), times(b, d)) for a, b in first for c, d in second]
     sign = "-1" if isinstance(expression, exp.Sub) else "1"
     return first + [(times(sign, a), b) for a, b in second]
+
+
+def with_pairs(source: str) -> str | None:
+    """A plain join that also joins `wanted_pairs` (wanted_user_id, wanted_item_id) on its ids."""
+    tree = sqlglot.parse_one(source, "duckdb")
+    if not isinstance(tree, exp.Select) or tree.find(
+        exp.AggFunc, exp.Window, exp.Distinct, exp.Star
+    ):
+        return None
+    given = {column.alias_or_name: column.unalias() for column in tree.selects}
+    tests = (given[key].eq(exp.column(f"wanted_{key}")) for key in ("user_id", "item_id"))
+    joined = tree.join("wanted_pairs", on=exp.and_(*tests), join_type="inner").sql("duckdb")
+    return "select" + joined.removeprefix("SELECT")

@@ -111,3 +111,13 @@ def top(source: str) -> Top | None:
         return shapes.top(source)
 
     return _kept(parse, "top", source) if "qualify" in source else None
+
+
+@cache
+def with_pairs(source: str) -> str | None:
+    def parse() -> str | None:
+        from recsql.plans import shapes
+
+        return shapes.with_pairs(source)
+
+    return _kept(parse, "with_pairs", source)

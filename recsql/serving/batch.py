@@ -13,20 +13,19 @@ import pyarrow as pa
 from recsql import ids
 from recsql.engines.base import Rows
 from recsql.errors import RecsqlError
-from recsql.jobs.job import Job, Split
+from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
 from recsql.models import pages, scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, Source, step
 from recsql.serving import answers, fitting, frames, granted
-from recsql.serving.bulk import make_lists, ready, score_pairs
+from recsql.serving.bulk import find_reasons, make_lists, ready, score_pairs
 from recsql.serving.frames import staged
 from recsql.serving.visitors import Visitors
 
 MAX_CELLS = 10_000_000
 _FEW_PAIRS = 200
-_TERMS_PER_PLACE = 20
 _SCORES = scoring.PREDICTION[2:]
 _UNRATED = step(
     "select people.user_id, things.item_id from (select distinct user_id from ratings) as people "
@@ -144,8 +143,7 @@ def rank_all(
             kept = has_kept and _kept_lists(job, scorer, plan, n + filters.offset)
             plan = plan.bind(lists=kept) if kept else make_lists(job, scorer, plan)
             if filters.reasons:
-                split = Split("Finding reasons", {"lists": _TERMS_PER_PLACE, "history": 1})
-                plan = job.compute(ready(job, scorer, plan, "page"), "page", split)
+                plan = find_reasons(job, scorer, plan)
         yield Lists(job, plan, ("user_id", *pages.list_columns(filters), "title"), strangers)
 
 

@@ -5,9 +5,12 @@ from dataclasses import replace
 from recsql.jobs import shortcuts
 from recsql.jobs.job import Best, Job, Split
 from recsql.models.scoring import Scorer
+from recsql.plans import templates
 from recsql.plans.plan import Nodes, Plan, Step, step
 
 _ROWS_PER_PAIR = 4  # in a blend, which has one for each of its models
+_TERMS_PER_PLACE = 50.0
+_WANTED = "select user_id as wanted_user_id, item_id as wanted_item_id from pairs"
 _ALL_NEW: Nodes = {"new_scores": step("select user_id, item_id, raw_score, support from scores")}
 _PADDED: Nodes = {
     "padded": step(
@@ -50,6 +53,23 @@ def make_lists(job: Job, scorer: Scorer, plan: Plan) -> Plan:
         per_user += job.count(plan, "popular_items") * _ROWS_PER_PAIR
     cuts = {"request": per_user, "history": per_item}
     return job.compute(plan, "lists", Split("Ranking", cuts, _best(plan)))
+
+
+def find_reasons(job: Job, scorer: Scorer, plan: Plan) -> Plan:
+    """Compute `page` from finished lists. The listed pairs join the terms' two sides directly,
+    since DuckDB would make every term before it looked at a join outside their SELECT."""
+    plan = ready(job, scorer, plan, "page")
+    cuts = {"lists": _TERMS_PER_PLACE, "history": 1.0}
+    for name in plan.closure("page"):
+        if not (isinstance(node := plan.node(name), Step) and node.file == "only_pairs"):
+            continue
+        pairs, terms = map(plan.resolve, plan.reads(name))
+        cuts |= {side: 1.0 for side in plan.reads(terms) if "history" in plan.closure(side)}
+        whole = plan.node(terms)
+        if isinstance(whole, Step) and (joined := templates.with_pairs(whole.select().source)):
+            wanted = step(_WANTED, pairs=pairs)
+            plan = plan.bind({name: Step(joined, whole.inputs, whole.values)}, wanted_pairs=wanted)
+    return job.compute(plan, "page", Split("Finding reasons", cuts))
 
 
 def _best(plan: Plan) -> Best | None:
