@@ -23,7 +23,9 @@ def rmse(name: str, models: dict[str, dict[str, Any]]) -> dict[str, float]:
     for train, test in datasets.folds(rows) if name == "ml-100k" else [datasets.split(rows)]:
         with recsql.connect() as db:
             db.load(train)
-            scores = {m: db.model(m, **s).predict_many(test)["score"] for m, s in models.items()}
+            scores = {
+                m: db.model(m, **s).fit().predict_many(test)["score"] for m, s in models.items()
+            }
             found.append({model: datasets.rmse(scores[model], test) for model in models})
     return {model: statistics.fmean(fold[model] for fold in found) for model in models}
 
@@ -64,8 +66,36 @@ def cold_start() -> tuple[float, float]:
     )
 
 
+def since_the_fit() -> dict[str, list[float]]:
+    """RMSE of `factors` and nDCG@10 of `als` for a tenth of ML-1M's users, who came after the fit:
+    at once, and after a refit."""
+    train, test = datasets.split(datasets.read("ml-1m"))
+    new, test = train["user_id"] % 10 == 0, test[test["user_id"] % 10 == 0]
+    users, found = test["user_id"].unique(), {}
+    with recsql.connect() as db:
+        db.load(train[~new])
+        factors, als = db.model("factors").fit(), db.model("als").fit()
+        db.load(train[new], fit=False)
+        for when in ("at once", "refitted"):
+            if when == "refitted":
+                factors, als = factors.fit(), als.fit()
+            found[when] = [
+                datasets.rmse(factors.predict_many(test)["score"], test),
+                datasets.ndcg(als.rank_all(users=users), test[test["rating"] >= 4], users),
+            ]
+    return found
+
+
 def accuracy(folder: Path, options: Namespace) -> None:
-    predictors = ("residual_knn", "baseline", "slope_one", "item_knn", "user_knn")
+    predictors = (
+        "blend",
+        "factors",
+        "residual_knn",
+        "baseline",
+        "slope_one",
+        "item_knn",
+        "user_knn",
+    )
     heading("RMSE", *(f"`{model}`" for model in predictors))
     for name in RATED:
         row([name, *(f"{v:.4f}" for v in rmse(name, {m: {} for m in predictors}).values())])
@@ -76,4 +106,7 @@ def accuracy(folder: Path, options: Namespace) -> None:
         small = name.startswith(("ml-100k", "ml-1m", "online-retail", "sushi"))
         found = ndcg(name, rankers if small else rankers[:-1])
         row([name, *(f"{found[m]:.3f}" if m in found else "" for m in rankers)])
+    heading("New users", "`factors`, RMSE", "`als`, nDCG@10")
+    for when, figures in since_the_fit().items():
+        row([when, *(f"{figure:.4f}" for figure in figures)])
     print("\nNew movies: `text_knn` {:.3f}, a random order {:.3f}.".format(*cold_start()))

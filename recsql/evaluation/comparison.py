@@ -17,6 +17,7 @@ from recsql.evaluation.trials import HEADLINES, METRICS, RIVALS, Trial, keep
 from recsql.jobs.runner import Runner
 from recsql.model import Model
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models.declaration import as_text
 from recsql.models.scoring import Scorer
 from recsql.serving import handles
 from recsql.serving.handles import PrivateHandle
@@ -125,7 +126,7 @@ def _label(installation: Installation, model: Model) -> str:
     if not isinstance(model.handle, PrivateHandle):
         return model.name
     usual = as_model(installation, model.algorithm).settings
-    changed = [f"{name}={value}" for name, value in model.settings.items() if value != usual[name]]
+    changed = [f"{k}={as_text(v)}" for k, v in model.settings.items() if v != usual[k]]
     return model.name + (":" + ",".join(changed) if changed else "")
 
 

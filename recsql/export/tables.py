@@ -14,6 +14,7 @@ from recsql.export import guards
 from recsql.export.options import Options
 from recsql.jobs.job import Job
 from recsql.models import pages, scoring
+from recsql.models.declaration import as_text
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Dialect, Raw
@@ -108,10 +109,7 @@ def tables(
 
 def spelled(algorithm: str, settings: Mapping[str, Any]) -> str:
     """A model as `--model` takes it."""
-    values = {
-        name: "none" if value is None else ",".join(map(str, listed(value)))
-        for name, value in settings.items()
-    }
+    values = {name: "none" if value is None else as_text(value) for name, value in settings.items()}
     return f"{algorithm}:{','.join(map('='.join, values.items()))}".rstrip(":")
 
 

@@ -47,6 +47,14 @@ class Setting:
         return check_number(name, value, self.kind, self.lowest, self.highest)
 
 
+def as_text(value: Any) -> str:
+    """A setting as the command line takes it. One of a blend's models goes by its name."""
+    if isinstance(value, Mapping):
+        pairs = ",".join(f"{name}:{number}" for name, number in value.items())
+        return str(value.get("name", pairs) if "algorithm" in value else pairs)
+    return ",".join(map(as_text, value)) if isinstance(value, list) else str(value)
+
+
 def _numbers(name: str, value: Any) -> dict[str, float]:
     """As text, `walks:1,base:0.01`."""
     if isinstance(value, str):

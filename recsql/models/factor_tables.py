@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from recsql.errors import RecsqlError
 from recsql.models import least_squares
@@ -46,7 +45,6 @@ class _Evidence:
         return cls(users, items, targets, weights)
 
 
-@threadpool_limits.wrap(1, "blas")  # Its threads only slow such small products down.
 def factorise(bench: Workbench, *, rates: bool) -> dict[str, pa.Table]:
     """The items' vectors are learned from `lessons`, and the users' then follow from `evidence`."""
     settings = bench.settings

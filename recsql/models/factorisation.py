@@ -18,9 +18,12 @@ _SIZE = step(
 
 
 def _factorise(bench: Workbench, *, rates: bool) -> dict[str, "pa.Table"]:
+    from threadpoolctl import threadpool_limits
+
     from recsql.models import factor_tables
 
-    return factor_tables.factorise(bench, rates=rates)
+    with threadpool_limits(1, "blas"):  # Its threads only slow such small products down.
+        return factor_tables.factorise(bench, rates=rates)
 
 
 def _recipe(data: Data, steps: Nodes, *, rates: bool) -> Recipe:
@@ -38,7 +41,10 @@ def _recipe(data: Data, steps: Nodes, *, rates: bool) -> Recipe:
         "own_checksums": step("checksums", evidence="own_evidence"),
         "solved_users": blockwise("solved_users"),
         "scores": "factor_scores",
-        "terms": step("factor_terms", products="factor_scores.products"),
+        "terms": "factor_terms",
+        "own_vectors": swapped("item_vectors", user_factors="own_factors"),
+        "their_factors": step("only_items", unfiltered="item_factors", chosen="own_evidence"),
+        "their_vectors": step("item_vectors", item_factors="their_factors"),
         "neighbours": "factor_neighbours",
         "user_vectors": swapped("item_vectors"),
     }

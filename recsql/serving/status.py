@@ -5,6 +5,7 @@ from typing import Any
 
 from recsql.engines.base import Rows
 from recsql.jobs.runner import Runner
+from recsql.models.declaration import as_text
 from recsql.plans.plan import step
 from recsql.serving import fitting
 from recsql.state import relations
@@ -35,7 +36,9 @@ class Status:
 
     def rows(self) -> Rows:
         def shown(name: str, value: Any) -> Any:
-            return " ".join(f"{k}={v}" for k, v in value.items()) if name == "settings" else value
+            if name != "settings":
+                return value
+            return " ".join(f"{k}={as_text(v)}" for k, v in value.items())
 
         return Rows(
             COLUMNS, [tuple(shown(*cell) for cell in model.items()) for model in self.models]

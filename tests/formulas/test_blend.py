@@ -106,6 +106,7 @@ def test_the_better_model_gets_the_weight(store, names):
     table = store.sql("select * from mix_weights order by weight")
     assert table["weight"].sum() == pytest.approx(1) and table["n_users"].min() > 50
     assert table["model"][1] == names[1] and table["weight"][1] > 0.6
+    assert f"models={','.join(names)}" in str(store.status().rows())
     assert f"It weighs {names[1]}" in repr(store.status())
     given = store.model("mix", weights=dict(table[["model", "weight"]].to_numpy()))
     assert_same(model.rank_all(2), given.rank_all(2))

@@ -5,11 +5,14 @@ with scales as (
     select user_id, max(abs(raw_score)) as largest
     from scores
     group by user_id
+),
+
+shares as (
+    select
+        scores.user_id, scores.item_id, scores.raw_score / scales.largest as value, scores.support
+    from scores
+    inner join scales on scores.user_id = scales.user_id
+    where grade(scales.largest) > 0
 )
 
-select
-    cast(:model as varchar) as model, scores.user_id, scores.item_id,
-    scores.raw_score / scales.largest as value, scores.support, 1 as scored
-from scores
-inner join scales on scores.user_id = scales.user_id
-where grade(scales.largest) > 0
+select cast(:model as varchar) as model, user_id, item_id, value, support, 1 as scored from shares
