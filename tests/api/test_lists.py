@@ -1,10 +1,14 @@
 """The lists that a shop's pages need, on orders and events."""
 
+import re
+
 import pandas as pd
 import pytest
 
 import recsql
+from recsql.cli.demo import SAMPLE
 from tests.support import assert_same, run_cli
+from tests.test_docs import ROOT, run_sql
 
 TEA, POT, CUP, JAM, BUN = range(1, 6)
 ITEMS = pd.DataFrame({"item_id": range(1, 6), "title": ["Tea", "X-pot", "Cup", "Jam", "Bun"]})
@@ -172,3 +176,14 @@ def test_the_command_line(tmp_path):
     assert column(-1, "similar", "--item", TEA, "--where", "title <> 'Cup'", *model) == ["X-pot"]
     assert column(1, "audience", "--item", CUP, *model) == ["7", "8"]
     assert column(0, "similar-all", "--candidates", BUN, *model) == [str(JAM)]
+
+
+def test_the_sql_reference_works_on_purchases(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bought = pd.read_csv(SAMPLE / "ratings.csv").query("rating > 3").drop(columns="rating")
+    with recsql.connect("shop.duckdb") as db:
+        db.load(bought, implicit=True, items=SAMPLE / "books.csv")
+    blocks = re.findall(r"(?ms)^```sql\n(select.*?)^```", (ROOT / "docs/sql.md").read_text())
+    assert len(blocks) > 3
+    for block in blocks:
+        run_sql(block)
