@@ -18,21 +18,21 @@ def fit_model(model: Model) -> None:
 
 @click.command()
 @common.database_options
-@click.option("--model", "models", multiple=True, help="Default: the default and fitted models.")
+@click.option("--model", "chosen", multiple=True, help="Default: the default and fitted models.")
 @click.option("--name", help="Store the model and its settings (--k 5) under this name.")
 @common.setting_options
-def fit(models: tuple[str, ...], name: str | None, **options: Any) -> None:
+def fit(chosen: tuple[str, ...], name: str | None, **options: Any) -> None:
     """Store the expensive steps of models, or bring them up to date."""
-    has_settings = common.given(dict(options), common.SETTINGS) or any(":" in m for m in models)
-    if (has_settings or name) and not (name and len(models) == 1):
+    has_settings = common.given(dict(options), common.SETTINGS) or any(":" in m for m in chosen)
+    if (has_settings or name) and not (name and len(chosen) == 1):
         raise RecsqlError("To keep settings, give one --model and a --name to store them under.")
     with common.opened(options, write=True) as db:
-        if not models:
+        if not chosen:
             found = db.status()
             defaults = [DEFAULT_RANKER, *[DEFAULT_PREDICTOR] * bool(found.ratings)]
             fitted = [model["model"] for model in found.models if model["fitted_at"]]
-            models = tuple(dict.fromkeys([*defaults, *fitted]))
-        for model in models:
+            chosen = tuple(dict.fromkeys([*defaults, *fitted]))
+        for model in chosen:
             fit_model(common.chosen_model(db, dict(options), model, name))
 
 
