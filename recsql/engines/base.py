@@ -69,8 +69,6 @@ class Engine(ABC):
     works_in_blocks = True
     #: The engine runs in this process, so Arrow tables pass to and from it cheaply.
     shares_memory = False
-    #: Planning one user's list takes several times as long as looking a finished one up.
-    plans_slowly = False
     #: A step that several others read is planned once. Otherwise a long chain of them explodes.
     shares_steps = True
     #: No other process changes the catalog, so it need not be read until `last_change` moves.
@@ -97,8 +95,9 @@ class Engine(ABC):
         """Names and lower-case types of a table or parenthesized query."""
 
     @abstractmethod
-    def objects(self) -> set[str] | None:
-        """Names of the tables, views and functions in our schema; None if there is no schema."""
+    def objects(self, *, functions: bool = True) -> set[str] | None:
+        """Names of the tables, views and functions in our schema; None if there is no schema.
+        Without `functions` it may leave those out, which is quicker."""
 
     @abstractmethod
     def installations(self) -> list[str]:
@@ -228,6 +227,12 @@ class Engine(ABC):
     @abstractmethod
     def publish(self, table: str, sql: str, *, exists: bool) -> None:
         """Make a fitted table hold the query's rows. Readers see all old rows or all new."""
+
+    def publish_rows(
+        self, table: str, rows: "pa.Table", types: Mapping[str, str], *, exists: bool
+    ) -> None:
+        """`publish` rows from elsewhere. `types` is as for `typed`."""
+        self.publish(table, self.typed(self.stage(rows), types), exists=exists)
 
     def replace_rows(self, table: str, columns: str, sql: str) -> None:
         self.run(f"delete from {table}")

@@ -29,6 +29,7 @@ T = TypeVar("T")
 # DuckDB aborts one of two conflicting writes, so connections to one database take turns.
 _LOCKS: dict[tuple[str, str], threading.RLock] = defaultdict(threading.RLock)
 _RETRIED = (duckdb.OutOfMemoryException, duckdb.OutOfRangeException, duckdb.ConversionException)
+_ROW_GROUP = 122_880
 _UNITS = {"bytes": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50}
 
 
@@ -43,7 +44,6 @@ class _Cursor:
 class DuckDB(Engine):
     dialect = DUCKDB
     steady_reads = True
-    plans_slowly = True
     shares_memory = True
     functions_need_views = True
     retyping_cast = "try_cast"  # Deleted rows are converted too, and those need not fit.
@@ -151,11 +151,11 @@ class DuckDB(Engine):
             f"where database_name = {DUCKDB.literal(self._catalog)} and {test}"
         )
 
-    def objects(self) -> set[str] | None:
+    def objects(self, *, functions: bool = True) -> set[str] | None:
         ours = f"lower(schema_name) = lower({DUCKDB.literal(self.schema)})"
         if not self.run(self._listed("schema", ours)).rows:
             return None
-        kinds = ("table", "view", "sequence", "function")
+        kinds = ("table", "view", "sequence", *["function"] * functions)
         listed = self.run(" union all ".join(self._listed(kind, ours) for kind in kinds))
         return {name.lower() for _, name in listed.rows}
 
@@ -217,8 +217,8 @@ class DuckDB(Engine):
     @contextmanager
     def lent(self, rows: "pa.Table") -> Iterator[str]:
         connection, view = self._cursor().connection, unique("recsql_rows")
-        # Each batch is one thread's task.
-        connection.register(view, type(rows).from_batches(rows.to_batches(2**17), rows.schema))
+        # Each batch is one thread's task, and a checkpoint would rewrite any that spill over.
+        connection.register(view, type(rows).from_batches(rows.to_batches(_ROW_GROUP), rows.schema))
         try:
             yield view
         finally:

@@ -3,7 +3,7 @@
 import os
 import threading
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -193,7 +193,7 @@ class Postgres(Engine):
             cursor = self._connection.execute(self._runnable(query).encode(), prepare=False)
             return {column.name: column.type_display for column in cursor.description or []}
 
-    def objects(self) -> set[str] | None:
+    def objects(self, *, functions: bool = True) -> set[str] | None:
         space = self.value(f"select oid from pg_namespace where nspname = {self._literal_schema}")
         if space is None:
             return None
@@ -242,19 +242,20 @@ class Postgres(Engine):
             self.run(f"truncate {name}; drop table {name}")
 
     def analyze(self, table: str) -> None:
-        self.run(f"analyze {table}")
+        self.run(f"set local default_statistics_target = 25; analyze {table}")
 
     def stage(self, rows: "pa.Table") -> str:
-        from recsql.engines import postgres_copy
-
-        columns = (
-            f"{POSTGRES.quote(f.name)} {postgres_copy.column_type(f.type)}" for f in rows.schema
-        )
-        with self._begun(), self._connection.cursor() as cursor:
-            name = self._create_scratch(f"({', '.join(columns)})")
-            postgres_copy.write(cursor, name, rows)
+        with self._begun():
+            name = self._create_scratch(_declared(rows, {}))
+            self._copy(name, rows)
             self.analyze(name)
         return name
+
+    def _copy(self, table: str, rows: "pa.Table") -> None:
+        from recsql.engines import postgres_copy
+
+        with self._begun(), self._connection.cursor() as cursor:
+            postgres_copy.write(cursor, table, rows)
 
     def publish(self, table: str, sql: str, *, exists: bool) -> None:
         """Rows are replaced, not the table: a reader's snapshot would find a new table empty."""
@@ -262,9 +263,21 @@ class Postgres(Engine):
             self.run(f"delete from {table}; insert into {table} {sql}")
         else:
             self.create_table(table, sql)
-            columns = self.columns(table)
-            for column in filter(columns.__contains__, _INDEXED):
-                self.run(f"create index {unique('recsql_index')} on {table} ({column})")
+        self._finish(table, indexed=exists)
+
+    def publish_rows(
+        self, table: str, rows: "pa.Table", types: Mapping[str, str], *, exists: bool
+    ) -> None:
+        self.run(
+            f"delete from {table}" if exists else f"create table {table} {_declared(rows, types)}"
+        )
+        self._copy(table, rows)
+        self._finish(table, indexed=exists)
+
+    def _finish(self, table: str, *, indexed: bool) -> None:
+        columns = {} if indexed else self.columns(table)
+        for column in ["user_id"] if "rank" in columns else filter(columns.__contains__, _INDEXED):
+            self.run(f"create index {unique('recsql_index')} on {table} ({column})")
         self.analyze(table)
 
     def create_output(self, table: str, sql: str, key: str) -> None:
@@ -353,3 +366,11 @@ class Postgres(Engine):
         self._leave_parent()
         if self._owned:
             self._pool.dispose()
+
+
+def _declared(rows: "pa.Table", types: Mapping[str, str]) -> str:
+    """The columns of a table for these rows."""
+    from recsql.engines.postgres_copy import column_type
+
+    kinds = {field.name: types.get(field.name) or column_type(field.type) for field in rows.schema}
+    return f"({', '.join(f'{POSTGRES.quote(name)} {kind}' for name, kind in kinds.items())})"

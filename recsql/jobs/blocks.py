@@ -48,14 +48,12 @@ class BlockJob(Job):
         plan = self.ahead(plan, name)
         for cut in cuts:
             plan = plan if self._is_light(plan, cut) else self.compute(plan, cut)
-        pending = []
-        for part in plan.closure(name):
-            if not shortcuts.pair_sum(plan, part):
-                continue
-            if part == name or node.blockwise or cuts.keys() & {*plan.closure(part)[:-1]}:
-                pending.append(part)
-            else:
-                plan = self.compute(plan, part)
+        sums = [part for part in plan.closure(name) if shortcuts.pair_sum(plan, part)]
+        under = {part: {*plan.closure(part)[:-1]} for part in sums}
+        outermost = {*sums}.difference(*under.values()) if node.blockwise else {name}
+        pending = [part for part in sums if part in outermost or under[part] & cuts.keys()]
+        for part in sums:
+            plan = plan if part in pending else self.compute(plan, part)
         if not cuts and not pending:
             return self.materialize(self.share(plan, name, ()), name)
         work = _Work(plan, name, split.best, cuts, tuple(pending))
@@ -63,7 +61,7 @@ class BlockJob(Job):
             plan = self.share(plan, part, ())
         key = plan.render(name)
         if key not in self.tables:
-            plan = self._fill(key, replace(work, plan=plan), split.label)
+            self._fill(key, replace(work, plan=plan), split.label)
         return plan.instead({name: self.tables[key]})
 
     @staticmethod
@@ -71,7 +69,7 @@ class BlockJob(Job):
         nodes = map(plan.node, plan.closure(name))
         return all(node.select().plain for node in nodes if isinstance(node, Step))
 
-    def _fill(self, key: str, work: _Work, label: str) -> Plan:
+    def _fill(self, key: str, work: _Work, label: str) -> None:
         work, ranges = self._divided(work)
         plan = self.share(work.plan, work.target, [*work.cuts, *(s.name for s in work.sums)])
         with self.progress(label, len(ranges)) as advance:
@@ -84,14 +82,19 @@ class BlockJob(Job):
                             self.tables[key] = self.source(self.engine.scratch(query))
                 advance()
         self.engine.analyze(self.tables[key].sql)
-        return plan
 
     def _divided(self, work: _Work) -> tuple[_Work, list[tuple[Any, Any]]]:
         """Hand over the innermost sums, and find the range of ids of each block."""
         plan, names, memory = work.plan, work.innermost, self.engine.memory()
         budget = min(memory // _BYTES_PER_BLOCK_ROW, _MAX_BLOCK_ROWS) if memory else _MAX_BLOCK_ROWS
         offered = (
-            handed_over(self.engine, plan, name, work.best or _own_best(plan, work.target, name))
+            handed_over(
+                self.engine,
+                plan,
+                name,
+                work.best or _own_best(plan, work.target, name),
+                bounded=bool(work.sums),
+            )
             for name in names
         )
         work = replace(work, sums=tuple(filter(None, offered)))

@@ -50,10 +50,6 @@ class EmbeddedJob(BlockJob):
             self.tables[query] = self._typed(plan, self.home.arrow(query))
         return plan.instead({name: self.tables[query]})
 
-    def exported(self, query: str) -> str:
-        uuids = {c: t for c, t in self.engine.columns(f"({query})").items() if t == "uuid"}
-        return self.home.typed(self.home.stage(self.engine.arrow(query)), uuids)
-
 
 def reads_local(plan: Plan, name: str) -> bool:
     nodes = map(plan.node, plan.closure(name))

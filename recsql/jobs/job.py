@@ -113,9 +113,13 @@ class Job:
         """Compute a relation where the data is, as only that engine could."""
         return plan.instead({name: self.table(plan.render(name))})
 
-    def exported(self, query: str) -> str:
-        """The rows of one of the job's queries, as a query for `home`."""
-        return query
+    def publish(self, engine: Engine, table: str, query: str, *, exists: bool) -> None:
+        """Make a table of `engine` or of `home` hold the rows of one of the job's queries."""
+        if engine is self.engine:
+            engine.publish(table, query, exists=exists)
+        else:
+            uuids = {c: t for c, t in self.engine.columns(f"({query})").items() if t == "uuid"}
+            engine.publish_rows(table, self.engine.arrow(query), uuids, exists=exists)
 
     def materialize(self, plan: Plan, name: str) -> Plan:
         name = plan.resolve(name)

@@ -40,12 +40,14 @@ def pair_sum(plan: Plan, name: str) -> Found | None:
         if joining and joining.file == "only_pairs":
             wanted, name = map(plan.resolve, plan.reads(name))
             joining = _step(plan, name)
-    if not joining or len(plan.reads(name)) != 2:
+    if not joining or len(plan.reads(name)) not in (2, 3):
         return None
     terms = None if joining is summing else joining.select().source
     if not (shape := templates.pair_sum(summing.select().source, terms, nearest)):
         return None
     left, right = (plan.target(name, joining, side.input) for side in (shape.left, shape.right))
+    if shape.given:
+        wanted = plan.resolve(plan.target(name, joining, shape.given))
     return Found(shape, name, plan.resolve(left), plan.resolve(right), wanted, k)
 
 

@@ -61,10 +61,13 @@ class Sum:
         return f"(select * replace ({', '.join(uuids)}) from {table})" if uuids else table
 
 
-def handed_over(engine: Engine, plan: Plan, name: str, best: Best | None) -> Sum | None:
-    """None if SQL must make the sum: the engine is elsewhere, or the inputs outgrow memory."""
+def handed_over(
+    engine: Engine, plan: Plan, name: str, best: Best | None, *, bounded: bool
+) -> Sum | None:
+    """None if SQL must make the sum: the engine is elsewhere, or the inputs outgrow memory.
+    `bounded` inputs are those of one block. They get no limit, which would cost parallelism."""
     found = shortcuts.pair_sum(plan, name)
-    if not (found and engine.shares_memory and (sides := _sides(engine, plan, found))):
+    if not (found and engine.shares_memory and (sides := _sides(engine, plan, found, bounded))):
         return None
     from recsql.jobs.products import BestPairs, GivenPairs, Inputs, PaddedPairs, Product
 
@@ -75,13 +78,13 @@ def handed_over(engine: Engine, plan: Plan, name: str, best: Best | None) -> Sum
         return engine.arrow(plan.render(relation, ", ".join(columns), order))
 
     if found.wanted or not (best and _gives(plan, name, best.step)):
-        inputs = Inputs(shape, *sides, engine.workers(), found.nearest)
+        inputs = Inputs(shape, sides[0], sides[1], engine.workers(), found.nearest)
         if found.wanted:
             return Sum(name, found, GivenPairs(inputs, rows(found.wanted, key, other)))
         return Sum(name, found, Product(inputs))
     among = rows(best.among, other) if best.among else None
     without = rows(best.without, key, other) if best.without else None
-    inputs = Inputs(shape, *sides, engine.workers(), found.nearest, among, without)
+    inputs = Inputs(shape, sides[0], sides[1], engine.workers(), found.nearest, among, without)
     is_sum = plan.resolve(best.step) == name and not found.nearest
     column = shape.columns.get(best.column) if is_sum else None
     if best.padding:
@@ -95,17 +98,19 @@ def handed_over(engine: Engine, plan: Plan, name: str, best: Best | None) -> Sum
     return Sum(name, found, product, best, column is not None)
 
 
-def _sides(engine: Engine, plan: Plan, found: Found) -> "tuple[pa.Table, pa.Table] | None":
+def _sides(engine: Engine, plan: Plan, found: Found, bounded: bool) -> "list[pa.Table] | None":
     shape, node = found.shape, plan.node(found.joining)
     assert isinstance(node, Step)
     plan = plan.bind(
         left=Step(shape.left.query, {"side": found.left}, node.values),
         right=Step(shape.right.query, {"side": found.right}, node.values),
     )
+    if bounded:
+        return [engine.arrow(plan.render(side)) for side in ("left", "right")]
     room = (engine.memory() or 0) // _BYTES_PER_SIDE_ROW
     left = engine.arrow(f"{plan.render('left')} limit {room}")
     right = engine.arrow(f"{plan.render('right')} limit {room - len(left)}")
-    return (left, right) if len(left) + len(right) < room else None
+    return [left, right] if len(left) + len(right) < room else None
 
 
 def _gives(plan: Plan, name: str, step: str) -> bool:

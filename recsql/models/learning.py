@@ -40,8 +40,9 @@ def learn(bench: Workbench) -> "pa.Table":
     built_in = {row["purpose"]: row for row in bench.table("built_in").to_pylist()}
     fresh = {name: column[columns["is_repeat"] == 0] for name, column in columns.items()}
     new = _weights(built_in["new"], fresh, fresh["n_new_wanted"])
-    repeats = _weights(built_in["repeats"], columns, columns["n_wanted"])
-    if not (repeats["n_users"] and (columns["wanted"] * columns["is_repeat"]).any()):
+    repeated = (columns["wanted"] * columns["is_repeat"]).any()
+    repeats = _weights(built_in["repeats"], columns, columns["n_wanted"]) if repeated else {}
+    if not repeats.get("n_users"):
         repeats = new | {name: built_in["repeats"][name] for name in ("purpose", "repeats")}
     return pa.Table.from_pylist([new, repeats])
 

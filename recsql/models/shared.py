@@ -29,6 +29,8 @@ def common(data: Data) -> Nodes:
     if not data.has_events:
         steps["occasions"] = inline("plain_occasions", events="ratings")
         steps |= {"pair_totals": "occasions", "own_pair_totals": "history"}
+        if data.foreign:  # A change shows in the rows as they are, which need no sorting out.
+            steps["fingerprints"] = step("fingerprints", occasions="plain_occasions")
     return steps
 
 

@@ -59,27 +59,28 @@ def pair_sum(source: str, terms: str | None, nearest: str | None) -> PairSum | N
     """`terms` is the SELECT that makes the join, where `source` only groups its rows, and
     `nearest` a top k between the two."""
     try:
-        kept = None
-        if nearest:
-            columns = _parsed(nearest, "qualify").expressions
-            _require((kept := top(nearest)) and all(isinstance(c, exp.Column) for c in columns))
-        return _pair_sum(_parsed(source, "group", "joins", "where"), terms, kept)
+        return _pair_sum(_parsed(source, "group", "joins", "where"), terms, nearest)
     except _OtherShapeError:
         return None
 
 
-def _pair_sum(tree: exp.Select, terms: str | None, kept: Top | None) -> PairSum:
+def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum:
     _require(tree.args.get("group"))
     tree.set("expressions", [exp.alias_(e.unalias(), e.alias_or_name) for e in tree.expressions])
-    joined, made = tree, {}
+    joined, made, given = tree, {}, _without_pairs(tree)
     if terms:
         _require(not tree.args.get("joins") and not tree.args.get("where"))
         joined = _parsed(terms, "joins", "where")
         made = {each.alias_or_name: each.unalias() for each in joined.expressions}
         _require(not joined.find(exp.Window, exp.Star, exp.AggFunc))
+        passed = made
+        if top_k:
+            columns = _parsed(top_k, "qualify").expressions
+            _require(top(top_k) and all(isinstance(c.unalias(), exp.Column) for c in columns))
+            passed = {each.alias_or_name: made[each.unalias().name] for each in columns}
         for column in [*tree.find_all(exp.Column)]:
             if not column.name.startswith(SETTING):
-                column.replace(made[column.name].copy())
+                column.replace(passed[column.name].copy())
     keys, joins = tree.args["group"].expressions, joined.args.get("joins") or []
     _require(len(keys) == 2 and all(isinstance(key, exp.Column) for key in keys))
     _require(len(joins) == 1 and joins[0].kind == "INNER" and joins[0].args.get("on"))
@@ -88,7 +89,7 @@ def _pair_sum(tree: exp.Select, terms: str | None, kept: Top | None) -> PairSum:
     _require(set(aliases) == tables.keys())
 
     clauses = [joins[0].args["on"], *([where.this] if (where := joined.args.get("where")) else [])]
-    tests = [t for c in clauses for t in (c.flatten() if isinstance(c, exp.And) else [c])]
+    tests = _tests(*clauses)
     across = [test for test in tests if len(_tables(test)) > 1]
     distinct = [t for t in across if isinstance(t, exp.NEQ) and {t.this, t.expression} == {*keys}]
     shared = [test for test in across if test not in distinct]
@@ -111,8 +112,8 @@ def _pair_sum(tree: exp.Select, terms: str | None, kept: Top | None) -> PairSum:
         aggregate.replace(exp.cast(column, "bigint" if counts else "double"))
 
     nearest = None
-    if kept:
-        _require(terms and {made[name] for name in kept.groups} == {*keys})
+    if top_k and (kept := top(top_k)):
+        _require({made[name] for name in kept.groups} == {*keys})
         by_axis = [(f"bytewise({name})",) for name in made if made[name] in axes.values()]
         _require(kept.ties in by_axis and len(tables_used := _tables(made[kept.column])) == 1)
         side, grade = aliases.index(min(tables_used)), f"grade({_sql(made[kept.column])})"
@@ -137,7 +138,37 @@ def _pair_sum(tree: exp.Select, terms: str | None, kept: Top | None) -> PairSum:
         if each.this.this.name[1:].isdigit()
     }
     finish = f"select {', '.join(map(_sql, tree.expressions))} from sums"
-    return PairSum(sides[0], sides[1], bool(distinct), tuple(sums), plain, finish, nearest)
+    return PairSum(sides[0], sides[1], bool(distinct), tuple(sums), plain, finish, nearest, given)
+
+
+def _without_pairs(tree: exp.Select) -> Input | None:
+    """Where a SELECT joins two inputs to a relation of pairs, and groups by those, let it join the
+    two alone. Returns the relation."""
+    joins, keys = tree.args.get("joins") or [], tree.args["group"].expressions
+    if len(joins) != 2:
+        return None
+    pairs = tree.args["from_"].this
+    _require(all(join.kind == "INNER" and join.args.get("on") for join in joins))
+    tests, ends = _tests(*(join.args["on"] for join in joins)), {}
+    for key, join in zip(keys, joins, strict=False):
+        own = join.this.alias_or_name
+        links = [t for t in tests if isinstance(t, exp.EQ) and t.this == key]
+        _require(_tables(key) == {pairs.alias_or_name} and len(links) == 1)
+        _require(_tables(links[0].expression) == {own})
+        _require([each.alias for each in tree.expressions if each.this == key] == [key.name])
+        ends[key.copy()] = links[0].expression
+        tests.remove(links[0])
+    _require(tests)
+    tree.set("from_", exp.From(this=joins[0].this))
+    tree.set("joins", [exp.Join(this=joins[1].this, kind="INNER", on=exp.and_(*tests))])
+    for column in [*tree.find_all(exp.Column)]:
+        column.replace(ends.get(column, column).copy())
+    _require(pairs.alias_or_name not in _tables(tree))
+    return Input(pairs.name, pairs.alias_or_name)
+
+
+def _tests(*clauses: exp.Expr) -> list[exp.Expr]:
+    return [t for c in clauses for t in (c.flatten() if isinstance(c, exp.And) else [c])]
 
 
 def _factors(expression: exp.Expr, left: str, right: str) -> Factors:

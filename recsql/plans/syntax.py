@@ -57,7 +57,8 @@ class PairSum:
 
     `finish` is that SELECT over `sums`, whose columns are `id`, `other_id`, `s0`, `s1`, ….
     `columns` names the results that are nothing but one sum. With `distinct`, the keys differ.
-    With `nearest`, a side and one of its factors, a pair sums only its k terms where that is highest.
+    With `nearest`, a side and one of its factors, a pair sums only the k terms where that is
+    highest. `given` is a third input with the only pairs that are summed, each of them once.
     """
 
     left: Side
@@ -67,6 +68,7 @@ class PairSum:
     columns: Mapping[str, int]
     finish: str
     nearest: tuple[int, int] | None
+    given: Input | None
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,11 @@ from recsql.jobs.runner import Runner
 from recsql.models import pages, scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
-from recsql.plans.plan import Plan, Source, step
+from recsql.plans.plan import Plan, step
 from recsql.serving import answers, fitting, frames, granted
 from recsql.serving.bulk import find_reasons, make_lists, ready, score_pairs
 from recsql.serving.frames import staged
+from recsql.serving.kept import KEPT_LISTS, are_current
 from recsql.serving.visitors import Visitors
 
 MAX_CELLS = 10_000_000
@@ -126,7 +127,9 @@ def rank_all(
     scorer = visitors.known_to(scorer) if visitors else scorer
     plan = scorer.lists(n, filters.on(runner.engine, scorer.data)).bind(scoring.EVERYONE)
     strangers: Mapping[ids.Id, Any] = {}
-    with runner.job() as job:
+    if kept := users is None and scorer.has_kept(n, filters) and are_current(runner, scorer):
+        plan = plan.bind(kept_lists=scorer.tables["kept_lists"], lists=KEPT_LISTS)
+    with runner.job(in_place=kept and not filters.reasons) as job:
         if users is not None:
             others = visitors.every_id if visitors else []
             named = pd.Series([*users, *others], dtype=object)
@@ -139,9 +142,7 @@ def rank_all(
                 plan = visitors.bound(job, scorer, plan, column[len(users) :])
         plan = scoring.with_titles(pages.page(scorer, plan, filters), "page")
         with job.reading(plan, "titled") as plan:
-            has_kept = users is None and scorer.has_kept(n, filters)
-            kept = has_kept and _kept_lists(job, scorer, plan, n + filters.offset)
-            plan = plan.bind(lists=kept) if kept else make_lists(job, scorer, plan)
+            plan = job.materialize(plan, "lists") if kept else make_lists(job, scorer, plan)
             if filters.reasons:
                 plan = find_reasons(job, scorer, plan)
         yield Lists(job, plan, ("user_id", *pages.list_columns(filters), "title"), strangers)
@@ -171,13 +172,3 @@ def audience(
         plan = score_pairs(job, scorer, plan, "audience")
         found = job.engine.run(plan.render("audience", ", ".join(scoring.AUDIENCE), "rank"))
     return frames.from_rows(Rows(list(scoring.AUDIENCE), found.rows[filters.offset :]), scorer)
-
-
-def _kept_lists(job: Job, scorer: Scorer, plan: Plan, n: int) -> Source | None:
-    """The lists that the fit made, if no user has changed since and no item has come or gone."""
-    kept = scorer.tables["kept_lists"]
-    plan = fitting.against_fit(plan, scorer)
-    changes = ["changed_users", "gone_items", *["newcomers"] * ("newcomers" in plan.nodes)]
-    if any(job.count(plan, name) for name in changes):
-        return None
-    return job.table(f"select * from {kept.sql} where rank <= {n}")

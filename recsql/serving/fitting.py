@@ -125,7 +125,7 @@ def _rebuild(update: Update, scorer: Scorer) -> Update:
             pairs = "other_item_id" in job.engine.columns(plan.reference(name))
             order = "item_id" if pairs and not name.endswith("pair_sums") else ""
             update.queries[name] = plan.render(name, order=order)
-        if scorer.recipe.keeps_lists and job.home.plans_slowly:
+        if scorer.recipe.keeps_lists and job.engine.shares_memory:
             lists = make_lists(job, scorer, plan).reference("lists")
             update.queries["kept_lists"] = (
                 f"select lists.*, prints.fingerprint from {lists} as lists join "
@@ -137,8 +137,7 @@ def _rebuild(update: Update, scorer: Scorer) -> Update:
 def _publish(engine: Engine, update: Update, old: Fit | None, name: Callable[[str], str]) -> None:
     """Run inside a transaction. `name` gives each stage's table."""
     for stage, query in update.queries.items():
-        rows = query if engine is update.job.engine else update.job.exported(query)
-        engine.publish(name(stage), rows, exists=bool(old and stage in old.tables))
+        update.job.publish(engine, name(stage), query, exists=bool(old and stage in old.tables))
     for stage, swap in update.swaps.items():
         swap.apply(engine, name(stage))
 

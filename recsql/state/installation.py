@@ -134,7 +134,8 @@ class Installation:
     def claim(self, catalog: Catalog, wanted: Mapping[str, str]) -> None:
         """Record names, with their kinds, as ours. A name that someone else uses is an error."""
         if new := wanted.keys() - catalog.objects.keys():
-            if clashes := sorted(new & (self.engine.objects() or set())):
+            taken = self.engine.objects(functions="function" in wanted.values())
+            if clashes := sorted(new & (taken or set())):
                 raise RecsqlError(
                     f"Schema {self.engine.schema} already has {', '.join(clashes)}, which recsql "
                     'did not create. Give recsql a schema of its own: schema="recsql" (--schema).'

@@ -74,3 +74,49 @@ def test_products_equal_sql(shop, monkeypatch, name, settings):
     monkeypatch.setattr(lookups, "_MIN_IDS", 3)
     for found, expected in zip(answers(), in_sql, strict=True):
         assert_same(found, expected)
+
+
+@pytest.mark.parametrize("scale", [1, 0.5, 0.1, 40, 3001])
+def test_narrow_types_stay_exact(scale):
+    """Sums that fit 16 bits, that fit a single-precision float, and that fit neither."""
+    rows = random_ratings(5, users=30, items=6, density=0.9)
+    rows["rating"] *= scale
+    with recsql.connect() as db:
+        db.load(rows)
+        db.model("item_knn", name="near", similarity="msd").fit()
+        (table,) = (name for name in db.sql("show tables")["name"] if "pair_sums" in name)
+        found = db.sql(f"select squares, support from {table} order by item_id, other_item_id")
+    pairs = rows.merge(rows, on="user_id").query("item_id_x != item_id_y")
+    squares = (pairs["rating_x"] - pairs["rating_y"]) ** 2
+    expected = squares.groupby([pairs["item_id_x"], pairs["item_id_y"]])
+    assert found["squares"].tolist() == pytest.approx(expected.sum().tolist(), rel=1e-12)
+    assert found["support"].tolist() == expected.size().tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds"),
+    [
+        ("rp3beta", {"BestPairs"}),
+        ("item_knn", {"Product", "GivenPairs"}),
+        ("user_knn", {"Product", "GivenPairs"}),
+        ("residual_knn", {"Product", "PaddedPairs", "GivenPairs"}),
+        ("auto", {"BestPairs", "PaddedPairs", "GivenPairs"}),
+    ],
+)
+def test_no_sum_of_a_job_is_left_to_sql(monkeypatch, name, kinds):
+    seen, hand_over = set(), blocks.handed_over
+
+    def watched(*arguments, **options):
+        found = hand_over(*arguments, **options)
+        seen.add(found and type(found.product).__name__)
+        return found
+
+    monkeypatch.setattr(blocks, "handed_over", watched)
+    with recsql.connect() as db:
+        db.load(RATINGS)
+        model = db.model(name).fit()
+        model.rank_all(3)
+        if name != "rp3beta":
+            model.predict_many()
+    assert None not in seen
+    assert kinds <= seen

@@ -5,8 +5,10 @@ from scipy import sparse
 
 from recsql.jobs.products.matrices import Side, Values
 
-# Nanoseconds for a multiplication of sparse entries, and per byte of one along a dense row.
-_SPARSE_COST = 1.4
+# Nanoseconds for a multiplication of sparse entries and for a cell that it reaches, and per byte
+# of a multiplication along a dense row.
+_STEP_COST = 1.2
+_CELL_COST = 7
 _DENSE_COST = 0.025
 
 
@@ -31,13 +33,20 @@ class Term:
             operand = left.toarray() if is_full(left.nnz, left.shape) else left
             return np.asarray(operand @ self._other)
         # A row with many steps is quicker as a dense vector, which meets every entry.
-        heavy = steps * _SPARSE_COST > self._other.nnz * self.type.itemsize * _DENSE_COST
+        cost = steps * _STEP_COST + np.minimum(steps, self._other.shape[0]) * _CELL_COST
+        heavy = cost > self._other.nnz * self.type.itemsize * _DENSE_COST
         found = np.empty((len(ids), self._other.shape[0]), self.type)
         if heavy.any():
             found[heavy] = (self._other @ _as(left[heavy], self.type).T.toarray("C")).T
         if not heavy.all():
             found[~heavy] = (left[~heavy] @ self._right.by_axis(self._factor)).toarray()
         return found
+
+
+def added(one: Values, other: Values) -> Values:
+    """In a type that is wide enough to stay exact."""
+    whole = one.dtype.kind == other.dtype.kind == "i"
+    return np.asarray(np.add(one, other, dtype=np.int32 if whole else float))
 
 
 def _as(matrix: sparse.csr_matrix, kind: np.dtype) -> sparse.csr_matrix:
@@ -50,9 +59,9 @@ def _exact_type(left: sparse.csr_matrix, right: sparse.csr_matrix) -> np.dtype:
     """The narrowest type that holds every partial sum exactly. Narrow ones multiply sooner."""
     for kind, unit, limit in ((np.int16, 1, 2**15), (np.float32, 1 / 4, 2**20)):
         samples = (part for size in (99, None) for part in (left.data[:size], right.data[:size]))
-        if all(np.array_equal(np.rint(part / unit) * unit, part) for part in samples):
-            if _longest(left) * _longest(right) < limit:
-                return np.dtype(kind)
+        whole = all(np.array_equal(np.rint(part / unit) * unit, part) for part in samples)
+        if whole and _longest(left) * _longest(right) < limit:
+            return np.dtype(kind)
     return np.dtype(float)
 
 

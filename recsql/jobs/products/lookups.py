@@ -15,6 +15,7 @@ from recsql.plans.syntax import Products
 _MIN_IDS = 64  # laid out at a time, unless that takes more than _MAX_CELLS
 _MAX_CELLS = 2**22
 _TASK = 2**23
+_MAX_WORDS = 2**24
 
 
 class Lookups:
@@ -49,7 +50,7 @@ class Lookups:
         edges = np.flatnonzero(np.diff(targets // self._span, prepend=-1, append=-1))
         for start, stop in pairwise(edges):
             low, high = targets[start], targets[stop - 1] + 1
-            entries = slice(layout.indptr[low], layout.indptr[high])
+            entries = slice(*layout.indptr[[low, high]].tolist())
             firsts = np.arange(high - low) * self._width
             cells = np.repeat(firsts, np.diff(layout.indptr[low : high + 1]))
             cells += layout.indices[entries]
@@ -65,7 +66,7 @@ class Lookups:
         own = sorted({factor for _, factor in terms})
         for pairs, offsets, entries, cells in self._spans(targets):
             for factor, table in dense.items():
-                np.add.at(table, cells, self._laid.entries(factor)[entries])
+                np.add.at(table, cells, self._laid.entries(factor, entries))
             for start, stop in pairwise(cuts(lengths[pairs] / CACHED)):
                 part = slice(pairs.start + start, pairs.start + stop)
                 walks = {factor: self._walked.by_id(factor)[walkers[part]] for factor in own}
@@ -91,7 +92,7 @@ class NearestLookups(Lookups):
         self, sides: tuple[Side, Side], sums: Collection[Products], by: tuple[int, int], k: int
     ) -> None:
         super().__init__(sides, sums, by[0])
-        self._k, self._grades = k, self._laid.entries(by[1])
+        self._k, self._grade = k, by[1]
         layout = self._walked.layout(False)
         longest = int(self._walked.lengths.max(initial=0))
         self._bits = longest.bit_length()
@@ -100,9 +101,10 @@ class NearestLookups(Lookups):
         ).sorted_indices()
         self._axes = np.append(walks.indices, np.zeros(longest, int))
         self._own = {
-            factor: np.append(self._walked.entries(factor)[walks.data], np.zeros(longest))
+            factor: np.append(self._walked.by_id(factor).data[walks.data], np.zeros(longest))
             for each in self._terms.values()
             for _, factor in each
+            if factor
         }
 
     def _keys(self, grades: Values) -> Values:
@@ -122,9 +124,9 @@ class NearestLookups(Lookups):
         keys, dense = np.zeros(size, np.int64), {f: np.zeros(size) for f, _ in terms if f}
         starts = self._walked.layout(False).indptr[walkers]
         for pairs, offsets, entries, cells in self._spans(targets):
-            keys[cells] = self._keys(self._grades[entries])
+            keys[cells] = self._keys(self._laid.entries(self._grade, entries))
             for factor, table in dense.items():
-                table[cells] = self._laid.entries(factor)[entries]
+                table[cells] = self._laid.entries(factor, entries)
             for chosen in alike(lengths[pairs], self._k):
                 at, offset = chosen + pairs.start, offsets[chosen, None]
                 places = np.arange(lengths[at[-1]])
@@ -140,7 +142,28 @@ class NearestLookups(Lookups):
                 own = starts[at, None] + (last - (top & last))
                 met, picked = (top > last).astype(float), self._axes.take(own) + offset
                 laid = {0: met} | {f: table.take(picked) * met for f, table in dense.items()}
-                walked = {f: values.take(own) for f, values in self._own.items() if f} | {0: met}
+                walked = {f: values.take(own) for f, values in self._own.items()} | {0: met}
                 dots = {t: np.einsum("ij,ij->i", laid[t[0]], walked[t[1]]) for t in terms}
                 yield at, {s: sum(dots[term] for term in ts) for s, ts in self._terms.items()}
             keys[slice(None) if 8 * len(cells) > size else cells] = 0
+
+
+def counted(left: Side, right: Side, pairs: tuple[Values, Values], workers: int) -> Values | None:
+    """How many axes each pair shares, from rows of bits. None where looking them up is quicker."""
+    width, sides = left.shape[1] // 64 + 1, (left, right)
+    usual = min(len(side.codes[0]) / side.shape[0] for side in sides)
+    if width > 8 * usual or width * (left.shape[0] + right.shape[0]) > _MAX_WORDS:
+        return None
+    with ThreadPoolExecutor(workers) as pool:
+        one, other = pool.map(Side.bits, sides)
+        if one is None or other is None:
+            return None
+
+        def count(start: int) -> Values:
+            part = slice(start, start + span)
+            shared = one.take(pairs[0][part], axis=0)
+            shared &= other.take(pairs[1][part], axis=0)
+            return np.asarray(np.bitwise_count(shared).sum(axis=1, dtype=np.int32))
+
+        span = CACHED // 4 // width + 1
+        return np.concatenate(list(pool.map(count, range(0, len(pairs[0]), span))))

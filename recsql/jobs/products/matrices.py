@@ -4,7 +4,7 @@ import threading
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
 from functools import wraps
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -63,10 +63,13 @@ class Labels:
 
     def codes(self, column: pa.ChunkedArray) -> Codes:
         """Each id's number, or -1."""
-        if self._lookup is not None and len(column) and not column.null_count:
-            parts = [chunk.to_numpy() for chunk in column.chunks if len(chunk)]
-            if min(part.min() for part in parts) >= 0:
-                return np.concatenate([self._lookup.take(part, mode="clip") for part in parts])
+        if self._lookup is not None and not column.null_count:
+            parts = [chunk.to_numpy() for chunk in column.chunks]
+            if all(part.min(initial=0) == 0 for part in parts):
+                codes = np.empty(len(column), np.int32)
+                for part, end in zip(parts, accumulate(map(len, parts)), strict=True):
+                    self._lookup.take(part, mode="clip", out=codes[end - len(part) : end])
+                return codes
         found = pc.index_in(column, self.values.cast(column.type)).fill_null(-1)
         return np.asarray(found.to_numpy(), np.int32)
 
@@ -76,10 +79,8 @@ class Labels:
         return bisect_left(self.values, wanted, key=lambda scalar: scalar.as_py())
 
     def column(self, codes: Values) -> pa.Array:
-        if self.are_text:
-            numbers = codes.astype(np.int32, copy=False)
-            return pa.DictionaryArray.from_arrays(numbers, self.values, safe=False)
-        return pa.array(self.values.to_numpy().take(codes))
+        numbers = codes.astype(np.int32, copy=False)
+        return pa.DictionaryArray.from_arrays(numbers, self.values, safe=False)
 
 
 class Layout:
@@ -102,12 +103,12 @@ class Layout:
         self.order = by_row.indices if self.order is None else self.order[by_row.indices]
         self.indices, self.indptr = by_row.data, by_row.indptr
 
-    def arranged(self, values: Values) -> Values:
-        return values if self.order is None else values.take(self.order)
-
     def matrix(self, values: Values | None = None) -> sparse.csr_matrix:
         """With a column of the table as its values, or else with ones."""
-        data = np.ones(len(self.indices)) if values is None else self.arranged(values)
+        if values is None:
+            data = np.ones(len(self.indices))
+        else:
+            data = values if self.order is None else values.take(self.order)
         return sparse.csr_matrix((data, self.indices, self.indptr), self.shape)
 
 
@@ -118,7 +119,7 @@ class Side(Shared):
         super().__init__()
         self.ids, self.shape = ids, (len(ids), len(axes))
         self.codes = ids.codes(rows["id"]), axes.codes(rows["axis"])
-        self._factors = [None, *(column.fill_null(0).to_numpy() for column in rows.columns[2:])]
+        self._factors = [None, *(c.fill_null(0) if c.null_count else c for c in rows.columns[2:])]
 
     @once
     def layout(self, flipped: bool) -> Layout:
@@ -129,20 +130,37 @@ class Side(Shared):
     def lengths(self) -> Values:
         return np.diff(self.layout(False).indptr)
 
+    def _values(self, factor: int) -> Values | None:
+        column = self._factors[factor]
+        return None if column is None else np.asarray(column.to_numpy())
+
     @once
     def by_id(self, factor: int) -> sparse.csr_matrix:
-        return self.layout(False).matrix(self._factors[factor])
+        return self.layout(False).matrix(self._values(factor))
 
     @once
     def by_axis(self, factor: int) -> sparse.csr_matrix:
-        return self.layout(True).matrix(self._factors[factor])
+        return self.layout(True).matrix(self._values(factor))
+
+    def entries(self, factor: int, part: slice) -> Values:
+        """Some of the values of `by_id`. Rows that came in order are not copied whole."""
+        column = self._factors[factor]
+        if column is None:
+            return np.ones(part.stop - part.start)
+        if self.layout(False).order is None:
+            return np.asarray(column[part].to_numpy())
+        return np.asarray(self.by_id(factor).data[part])
 
     @once
-    def entries(self, factor: int) -> Values:
-        """The values of `by_id`, where the ones take no memory."""
-        layout, values = self.layout(False), self._factors[factor]
-        ones = np.broadcast_to(1.0, len(layout.indices))
-        return ones if values is None else layout.arranged(values)
+    def bits(self) -> Values | None:
+        """A row of words per id, with a bit for each of its axes; None if it has one twice."""
+        ids, axes = self.codes
+        if axes.min(initial=0) < 0:
+            ids, axes = ids[axes >= 0], axes[axes >= 0]
+        words = np.zeros((self.shape[0], self.shape[1] // 64 + 1), np.uint64)
+        places = ids * np.int32(words.shape[1]) + (axes >> 6)
+        np.add.at(words.ravel(), places, np.uint64(1) << (axes & 63).astype(np.uint64))
+        return words if np.bitwise_count(words).sum() == len(ids) else None
 
 
 def row_numbers(indptr: Values) -> Codes:

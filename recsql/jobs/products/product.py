@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from recsql.jobs.products import dense
-from recsql.jobs.products.lookups import Lookups, NearestLookups
+from recsql.jobs.products.lookups import Lookups, NearestLookups, counted
 from recsql.jobs.products.matrices import (
     Labels,
     Layout,
@@ -83,18 +83,25 @@ class Product(Shared):
             right = right if pc.all(allowed).as_py() else right.filter(allowed)
         columns = (left["id"], *extra[:1]), (right["id"], *extra[1:]), (right["axis"],)
         self.ids, self.others, axes = self._each(lambda ids: Labels(*ids), columns)
-        self._left, self._right = self._each(
-            lambda side: Side(*side, axes), [(left, self.ids), (right, self.others)]
-        )
         self._size = len(self.ids), len(self.others)
+        self._left, self._right, self._barred = self._together(
+            lambda: Side(left, self.ids, axes),
+            lambda: Side(right, self.others, axes),
+            lambda: self._bars(inputs),
+        )
+
+    def _bars(self, inputs: Inputs) -> sparse.csr_matrix | None:
         barred = [] if inputs.without is None else [self._pairs(*inputs.without.columns)]
         if inputs.shape.distinct:
             barred.append(self._pairs(*[pa.chunked_array([self.ids.values])] * 2))
-        self._barred = reduce(lambda a, b: a + b, barred) if barred else None
+        return reduce(lambda a, b: a + b, barred) if barred else None
 
     def _each(self, work: Callable[[Any], T], tasks: Collection[Any]) -> list[T]:
         with ThreadPoolExecutor(self._workers) as pool:
             return list(pool.map(work, tasks))
+
+    def _together(self, *works: Callable[[], Any]) -> list[Any]:
+        return self._each(lambda work: work(), works)
 
     def _pairs(self, ids: pa.ChunkedArray, others: pa.ChunkedArray) -> sparse.csr_matrix:
         return Layout(self.ids.codes(ids), self.others.codes(others), self._size).matrix()
@@ -102,8 +109,8 @@ class Product(Shared):
     @cached_property
     def _steps(self) -> Values:
         """The multiplications behind each id."""
-        lengths = np.bincount(self._right.codes[1], minlength=self._right.shape[1])
-        return np.asarray(self._left.by_id(0) @ lengths.astype(float))
+        ones, other = self._together(lambda: self._left.by_id(0), lambda: self._right.layout(True))
+        return np.asarray(ones @ np.diff(other.indptr).astype(float))
 
     @cached_property
     def _met(self) -> Values:
@@ -197,9 +204,7 @@ class Product(Shared):
     ) -> tuple[Values, dict[Products, Values]]:
         """Which cells of these rows hold a pair, and the sums in every cell."""
         terms = {t: self._term(t).rows(ids, self._steps[ids]) for t in set[Any]().union(*sums)}
-        found = {
-            s: reduce(lambda a, b: np.add(a, b, dtype=float), [terms[t] for t in s]) for s in sums
-        }
+        found = {s: reduce(dense.added, [terms[t] for t in s]) for s in sums}
         met = next(iter(found.values())) != 0
         if self._barred is not None:
             barred = self._barred[ids]
@@ -208,20 +213,23 @@ class Product(Shared):
 
     @staticmethod
     def _picked(ids: Values, kept: Values, arrays: dict[Products, Values]) -> Part:
-        cells, lengths = np.flatnonzero(kept), np.count_nonzero(kept, axis=1)
+        cells = np.flatnonzero(kept)
+        lengths = np.diff(np.searchsorted(cells, np.arange(len(ids) + 1) * kept.shape[1]))
         sums = {products: array.take(cells) for products, array in arrays.items()}
-        cells -= np.repeat(np.arange(len(ids)) * kept.shape[1], lengths)
-        return Part(np.repeat(ids, lengths), cells, sums)
+        columns = np.tile(np.arange(kept.shape[1], dtype=np.int32), len(ids)).take(cells)
+        return Part(np.repeat(ids, lengths), columns, sums)
 
     def _completed(self, part: Part) -> Part:
         """With the sums that it lacks."""
-        sums = tuple(s for s in self._sums if s not in part.sums)
+        pairs = part.rows, part.columns
         if not len(part.rows):
-            part.sums |= dict.fromkeys(sums, np.zeros(0))
-        elif sums:
+            return Part(*pairs, dict.fromkeys(self._sums, np.zeros(0)))
+        if {*self._sums} - part.sums.keys() == {COUNT} and not self._nearest:
+            counts = counted(self._left, self._right, pairs, self._workers)
+            part.sums |= {} if counts is None else {COUNT: counts}
+        if sums := tuple(s for s in self._sums if s not in part.sums):
             walks = self._left.lengths[part.rows].sum(), self._right.lengths[part.columns].sum()
-            lookups = self._lookups(sums, int(walks[1] > walks[0]))
-            part.sums |= lookups.sums((part.rows, part.columns), self._workers)
+            part.sums |= self._lookups(sums, int(walks[1] > walks[0])).sums(pairs, self._workers)
         return part
 
     @once
