@@ -1,4 +1,4 @@
-"""python -m benchmarks [peers] [accuracy] [scale] [calls] [engines] [text]"""
+"""Print the tables of docs/performance.md, or those of some sections."""
 
 import argparse
 import sys
@@ -7,24 +7,31 @@ from pathlib import Path
 
 from benchmarks import accuracy, calls, engines, scale, versus
 
-SECTIONS = {
-    "peers": versus.peers,
-    "accuracy": accuracy.accuracy,
+PERFORMANCE = {
+    "predictions": versus.predictions,
+    "lists": versus.lists,
+    "auto": versus.auto,
+    "large": versus.large,
+    "postgres": versus.postgres,
+    "single": versus.single,
     "scale": scale.scale,
     "calls": calls.calls,
     "engines": engines.engines,
     "text": versus.text,
 }
+SECTIONS = PERFORMANCE | {"accuracy": accuracy.accuracy}
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("sections", nargs="*", help="Default: all.")
-parser.add_argument("--data", default="ml-1m", help="The data set for peers and engines.")
+parser.add_argument(
+    "sections", nargs="*", help=f"Of {', '.join(SECTIONS)}. Default: all but the last."
+)
+parser.add_argument("--data", default="ml-1m", help="The data set, where a section uses one.")
 parser.add_argument("--repeat", type=int, default=3, help="Runs of each short job.")
-parser.add_argument("--peer-python", default=sys.executable, help="A Python that has the peers.")
-parser.add_argument("--postgres", help="The URL of a database in which to create a schema.")
+parser.add_argument("--lenskit-python", default=sys.executable, help="A Python that has LensKit.")
+parser.add_argument("--postgres", help="The URL of a database in which to create schemas.")
 options = parser.parse_args()
 if unknown := set(options.sections) - set(SECTIONS):
     parser.error(f"unknown section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
-for section in options.sections or SECTIONS:
+for section in options.sections or PERFORMANCE:
     with tempfile.TemporaryDirectory() as folder:
         SECTIONS[section](Path(folder), options)

@@ -1,5 +1,6 @@
 """Run each contestant in a process of its own, and print the figures as Markdown."""
 
+import gc
 import importlib
 import json
 import statistics
@@ -64,4 +65,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     module, function = sys.argv[1].split(".")
     job = getattr(importlib.import_module(f"benchmarks.{module}"), function)
+    gc.freeze()  # what the imports made, which a first full collection would walk
     print(json.dumps(job(*json.loads(sys.argv[2])) | {"megabytes": _peak_megabytes()}))

@@ -8,18 +8,26 @@ import numpy as np
 import pandas as pd
 
 import recsql
+import recsql.jobs.products
 import recsql.serving.batch
 from benchmarks import datasets
 from benchmarks.harness import Result, median_time, timed
 
 
-def prepare(folder: Path, train: pd.DataFrame, test: pd.DataFrame | None = None) -> None:
+def prepare(
+    folder: Path,
+    train: pd.DataFrame,
+    test: pd.DataFrame | None = None,
+    items: pd.DataFrame | None = None,
+) -> None:
     train.to_parquet(folder / "train.parquet")
     if test is not None:
         test.to_parquet(folder / "test.parquet")
     (folder / "loaded.duckdb").unlink(missing_ok=True)
     with recsql.connect(folder / "loaded.duckdb") as db:
         db.load(train)
+        if items is not None:
+            db.load_items(items)
 
 
 def fresh_copy(folder: str) -> Path:
@@ -42,21 +50,48 @@ def predict(folder: str, name: str) -> Result:
     return {"seconds": seconds, "accuracy": datasets.rmse(found["score"], test)}
 
 
-def lists(folder: str) -> Result:
+def lists(folder: str, name: str) -> Result:
     test, path = pd.read_parquet(Path(folder, "test.parquet")), fresh_copy(folder)
 
     def job() -> Any:
-        with recsql.connect(path) as db:
-            return db.model("rp3beta").fit().rank_all(10)
+        with recsql.connect(path, memory_limit="2GB") as db:
+            return db.model(name).fit().rank_all(10)
 
     seconds, found = timed(job)
     return {"seconds": seconds, "accuracy": datasets.ndcg(found, test, found["user_id"])}
 
 
+def postgres_lists(folder: str, url: str, schema: str, compute: str) -> Result:
+    """From a table of the user's to a table of lists."""
+    with recsql.connect(url, schema=f"{schema}_{compute}") as db:
+        db.use(f"{schema}.reviews")
+
+    def job() -> None:
+        with recsql.connect(url, schema=f"{schema}_{compute}", compute=compute) as db:
+            db.model("rp3beta").fit().rank_all(10, into="recommendations")
+
+    seconds, _ = timed(job)
+    with recsql.connect(url, schema=f"{schema}_{compute}") as db:
+        found = db.sql("select user_id, rank, item_id from recommendations")
+        db.uninstall()
+    test = pd.read_parquet(Path(folder, "test.parquet"))
+    return {"seconds": seconds, "accuracy": datasets.ndcg(found, test, found["user_id"])}
+
+
 def one_list(folder: str, name: str, fit: bool) -> Result:
+    """Any filter keeps a fitted model from looking up the list that its fit stored."""
     with recsql.connect(fresh_copy(folder)) as db:
         model = db.model(name).fit() if fit else db.model(name)
-        return {"seconds": median_time(model.rank, some_users(db, 300 if fit else 20))}
+        users = some_users(db, 150 if fit else 20)
+        return {
+            "seconds": median_time(lambda user: model.rank(user, include_rated=False), users),
+            "stored": median_time(model.rank, users) if fit else None,
+        }
+
+
+def first_list(folder: str) -> Result:
+    with recsql.connect(fresh_copy(folder), memory_limit="2GB") as db:
+        return {"seconds": timed(lambda: db.rank(42))[0]}
 
 
 def refit(folder: str, name: str) -> Result:

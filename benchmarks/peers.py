@@ -1,5 +1,6 @@
 """The peers' jobs. Each clock starts with the ratings in a DataFrame and the imports done."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ import pandas as pd
 
 from benchmarks import datasets
 from benchmarks.harness import Result, median_time, timed
+
+_FOR_LISTS: dict[str, Any] = {"feedback": "implicit", "save_nbrs": 100}
 
 
 def _rows(folder: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -22,8 +25,12 @@ def _surprise(name: str) -> Any:
     def fit(train: pd.DataFrame) -> Any:
         scale = (train["rating"].min(), train["rating"].max())
         rows = surprise.Dataset.load_from_df(train, surprise.Reader(rating_scale=scale))
-        knn = surprise.KNNBasic(sim_options={"user_based": False}, verbose=False)
-        return (surprise.SlopeOne() if name == "SlopeOne" else knn).fit(rows.build_full_trainset())
+        kinds = {
+            "SlopeOne": surprise.SlopeOne(),
+            "KNN": surprise.KNNBasic(sim_options={"user_based": False}, verbose=False),
+            "SVD": surprise.SVD(random_state=0),
+        }
+        return kinds[name].fit(rows.build_full_trainset())
 
     return fit
 
@@ -74,7 +81,7 @@ def lenskit_predict(folder: str, name: str) -> Result:
 def lenskit_lists(folder: str) -> Result:
     from lenskit import batch
 
-    (train, test), fit = _rows(folder), _lenskit("ItemKNN", True, feedback="implicit")
+    (train, test), fit = _rows(folder), _lenskit("ItemKNN", True, **_FOR_LISTS)
     users = train["user_id"].unique()
     seconds, lists = timed(lambda: batch.recommend(fit(train), users, 10, n_jobs=1).to_df())
     return {"seconds": seconds, "accuracy": datasets.ndcg(lists, test, users)}
@@ -84,24 +91,28 @@ def lenskit_one_list(folder: str) -> Result:
     from lenskit import recommend
 
     train, _ = _rows(folder)
-    model, users = _lenskit("ItemKNN", True)(train), np.sort(train["user_id"].unique())
+    model, users = (
+        _lenskit("ItemKNN", True, **_FOR_LISTS)(train),
+        np.sort(train["user_id"].unique()),
+    )
     return {
         "seconds": median_time(lambda user: recommend(model, user, 10), users[:: len(users) // 300])
     }
 
 
-def implicit_lists(folder: str, name: str) -> Result:
+def _implicit(name: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
     import implicit
     import scipy.sparse
     import threadpoolctl
 
-    train, test = _rows(folder)
+    threadpoolctl.threadpool_limits(1, "blas")  # as implicit asks
     kinds = {
         "als": lambda: implicit.als.AlternatingLeastSquares(random_state=0),
+        "tuned": lambda: implicit.als.AlternatingLeastSquares(factors=35, random_state=0),
         "cosine": implicit.nearest_neighbours.CosineRecommender,
     }
 
-    def job() -> pd.DataFrame:
+    def lists(train: pd.DataFrame) -> pd.DataFrame:
         (rows, users), (columns, items) = (pd.factorize(train[c]) for c in ("user_id", "item_id"))
         matrix = scipy.sparse.csr_matrix((np.ones(len(train), np.float32), (rows, columns)))
         model = kinds[name]()
@@ -112,8 +123,28 @@ def implicit_lists(folder: str, name: str) -> Result:
             {"user_id": users.repeat(10), "item_id": items[best.ravel()], "rank": ranks}
         )
 
-    with threadpoolctl.threadpool_limits(1, "blas"):  # as implicit asks
-        seconds, lists = timed(job)
+    return lists
+
+
+def implicit_lists(folder: str, name: str) -> Result:
+    (train, test), make = _rows(folder), _implicit(name)
+    seconds, lists = timed(lambda: make(train))
+    return {"seconds": seconds, "accuracy": datasets.ndcg(lists, test, train["user_id"])}
+
+
+def postgres_lists(folder: str, url: str, schema: str) -> Result:
+    import psycopg  # noqa: F401
+    import sqlalchemy
+
+    (train, test), make = _rows(folder), _implicit("cosine")
+
+    def job() -> pd.DataFrame:
+        engine = sqlalchemy.create_engine(sqlalchemy.make_url(url).set("postgresql+psycopg"))
+        lists = make(pd.read_sql(f"select user_id, item_id from {schema}.reviews", engine))
+        lists.to_sql("recommendations", engine, schema=schema, if_exists="replace", index=False)
+        return lists
+
+    seconds, lists = timed(job)
     return {"seconds": seconds, "accuracy": datasets.ndcg(lists, test, train["user_id"])}
 
 

@@ -1,15 +1,16 @@
 """Whole jobs beside Surprise, LensKit, implicit and scikit-learn."""
 
+import secrets
 import subprocess
 import sys
 from argparse import Namespace
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks import datasets, ours, synthetic
+from benchmarks import datasets, ours, protocols, synthetic
 from benchmarks.harness import Result, duration, heading, median_time, middle, row, run
 
 _PREDICTORS = [
@@ -17,12 +18,16 @@ _PREDICTORS = [
     ("item_knn", "Surprise KNNBasic, items", "surprise_predict", "KNN"),
     ("residual_knn", "LensKit ItemKNN", "lenskit_predict", "ItemKNN"),
     ("user_knn", "LensKit UserKNN", "lenskit_predict", "UserKNN"),
+    ("factors", "Surprise SVD", "surprise_predict", "SVD"),
 ]
-_RANKERS = [
-    ("implicit ALS", "implicit_lists", "als"),
-    ("implicit cosine kNN", "implicit_lists", "cosine"),
-    ("LensKit implicit ItemKNN", "lenskit_lists"),
-]
+_ALS = ("implicit ALS", "implicit_lists", "als")
+_TUNED_ALS = ("implicit ALS, 35 factors", "implicit_lists", "tuned")
+_COSINE = ("implicit cosine kNN", "implicit_lists", "cosine")
+_RANKERS = {
+    "rp3beta": [_COSINE, _ALS, _TUNED_ALS, ("LensKit ItemKNN, 100 saved", "lenskit_lists")],
+    "als": [_ALS, _TUNED_ALS],
+}
+_PROTOCOLS = ("movietweetings future", "online-retail future", "beauty next", "ml-1m random")
 _COLUMNS = ("Job", "recsql", "Against", "Its figures", "Speed ratio")
 
 
@@ -39,46 +44,98 @@ def _compare(job: str, mine: Result, peer: str, theirs: Result) -> None:
 
 
 def _repeated(options: Namespace, job: str, *arguments: object) -> Result:
-    """The median of several runs, or a single run of a job that takes over ten seconds."""
-    python = options.peer_python if job.startswith("peers") else sys.executable
+    """The median of several runs, or a single run of a job that takes over five seconds."""
+    python = options.lenskit_python if "lenskit" in job else sys.executable
     results = [run(job, *arguments, python=python)]
-    while len(results) < options.repeat and results[0]["seconds"] < 10:
+    while len(results) < options.repeat and results[0]["seconds"] < 5:
         results.append(run(job, *arguments, python=python))
     return middle(results)
 
 
-def peers(folder: Path, options: Namespace) -> None:
+_MEASURED: dict[tuple[object, ...], Result] = {}
+
+
+def _on_split(folder: Path, options: Namespace) -> Callable[..., Result]:
+    """Start a table of jobs on the data set's 80/20 split. None is measured twice."""
     ours.prepare(folder, *datasets.split(datasets.read(options.data)))
-
-    @cache
-    def measure(job: str, *arguments: object) -> Result:
-        return _repeated(options, job, folder, *arguments)
-
     heading(*_COLUMNS)
+
+    def measure(job: str, *arguments: object) -> Result:
+        if (job, *arguments) not in _MEASURED:
+            _MEASURED[job, *arguments] = _repeated(options, job, folder, *arguments)
+        return _MEASURED[job, *arguments]
+
+    return measure
+
+
+def predictions(folder: Path, options: Namespace) -> None:
+    measure = _on_split(folder, options)
     for name, peer, job, algorithm in _PREDICTORS:
-        _compare(
-            f"`{name}`: fit, predict",
-            measure("ours.predict", name),
-            peer,
-            measure(f"peers.{job}", algorithm),
-        )
-    for peer, job, *arguments in _RANKERS:
-        _compare(
-            "`rp3beta`: fit, all top 10s",
-            measure("ours.lists"),
-            peer,
-            measure(f"peers.{job}", *arguments),
-        )
-    fitted, live = (
-        measure("ours.one_list", "rp3beta", True),
-        measure("ours.one_list", "slope_one", False),
-    )
-    _compare(
-        "`rp3beta`, fitted: one top 10",
-        fitted,
-        "LensKit ItemKNN",
-        measure("peers.lenskit_one_list"),
-    )
+        mine, theirs = measure("ours.predict", name), measure(f"peers.{job}", algorithm)
+        _compare(f"`{name}`: fit, predict", mine, peer, theirs)
+
+
+def lists(folder: Path, options: Namespace) -> None:
+    measure = _on_split(folder, options)
+    for name, rivals in _RANKERS.items():
+        for peer, job, *arguments in rivals:
+            mine, theirs = measure("ours.lists", name), measure(f"peers.{job}", *arguments)
+            _compare(f"`{name}`: fit, all top 10s", mine, peer, theirs)
+
+
+def auto(folder: Path, options: Namespace) -> None:
+    heading(*_COLUMNS)
+    for name in _PROTOCOLS:
+        ours.prepare(folder, *protocols.PROTOCOLS[name].load(datasets.folder()))
+        mine = _repeated(options, "ours.lists", folder, "auto")
+        theirs = _repeated(options, "peers.implicit_lists", folder, "als")
+        _compare(f"`auto`: fit, all top 10s, {name}", mine, "implicit ALS", theirs)
+
+
+def large(folder: Path, options: Namespace) -> None:
+    ours.prepare(folder, *datasets.split(synthetic.ratings(12_500_000, 70_000, 10_000)))
+    heading(*_COLUMNS)
+    mine = _repeated(options, "ours.lists", folder, "rp3beta")
+    theirs = _repeated(options, "peers.implicit_lists", folder, "cosine")
+    _compare("`rp3beta`: fit, all top 10s, 10 million rows", mine, "implicit cosine kNN", theirs)
+
+
+def postgres(folder: Path, options: Namespace) -> None:
+    if not options.postgres:
+        print("\nThe postgres section needs --postgres URL.")
+        return
+    import psycopg
+
+    measure, schema = _on_split(folder, options), f"benchmark_{secrets.token_hex(4)}"
+    rows = pd.read_parquet(folder / "train.parquet").to_csv(index=False, header=False)
+    with psycopg.connect(options.postgres, autocommit=True) as server:
+        server.execute(f"create schema {schema}")
+        try:
+            table = f"{schema}.reviews"
+            server.execute(f"create table {table} (user_id int, item_id int, rating real)")
+            with server.cursor().copy(f"copy {table} from stdin (format csv)") as copy:
+                copy.write(rows)
+            for column in ("user_id", "item_id"):
+                server.execute(f"create index on {table} ({column})")
+            server.execute(f"vacuum analyze {table}")
+            theirs = measure("peers.postgres_lists", options.postgres, schema)
+            for compute in ("local", "server"):
+                mine = measure("ours.postgres_lists", options.postgres, schema, compute)
+                label = f'`rp3beta`: fit, top 10s into a table, `compute="{compute}"`'
+                _compare(label, mine, "`read_sql`, implicit cosine kNN, `to_sql`", theirs)
+        finally:
+            server.execute(f"drop schema {schema} cascade")
+
+
+def single(folder: Path, options: Namespace) -> None:
+    measure = _on_split(folder, options)
+    lenskit = {"seconds": measure("peers.lenskit_one_list")["seconds"]}
+    for name in ("rp3beta", "auto"):
+        result = measure("ours.one_list", name, True)
+        for how, key in (("computed", "seconds"), ("stored by the fit", "stored")):
+            label = f"`{name}`: one top 10, {how}"
+            _compare(label, {"seconds": result[key]}, "LensKit ItemKNN, computed", lenskit)
+    live = {"seconds": measure("ours.one_list", "slope_one", False)["seconds"]}
     surprise = {"seconds": measure("peers.surprise_predict", "SlopeOne")["one_list"]}
     _compare("`slope_one`, no fit: one top 10", live, "Surprise SlopeOne, fitted", surprise)
     for name in ("slope_one", "item_knn"):
@@ -98,7 +155,7 @@ def _command_line(folder: Path) -> None:
         }
 
     path, recsql = ours.fresh_copy(str(folder)), Path(sys.executable).with_name("recsql")
-    subprocess.run([recsql, "fit", path, "--model", "rp3beta"], check=True, capture_output=True)
+    subprocess.run([recsql, "fit", path], check=True, capture_output=True)
     imports = seconds(sys.executable, "-c", "import pandas, duckdb")
     _compare(
         "`recsql rank`, whole process",
