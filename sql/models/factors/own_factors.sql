@@ -2,15 +2,19 @@
 -- those who have not changed since, and for the others it is solved now, by the same equations.
 -- Inputs: user_factors (user_id, dimension, value), dimensions (dimension, prior),
 -- and own_checksums: checksums.sql for the users' evidence as it is now.
-select stored.user_id, stored.dimension, stored.value, own_checksums.n_items
-from unchanged_users
-inner join own_checksums on unchanged_users.user_id = own_checksums.user_id
-inner join user_factors as stored on unchanged_users.user_id = stored.user_id
-union all
-select
-    solved.user_id, dimensions.dimension,
-    case when dimensions.dimension = 0 then 1 else solved.vector[dimensions.dimension] end as value,
-    own_checksums.n_items
-from solved_users as solved
-inner join own_checksums on solved.user_id = own_checksums.user_id
-cross join dimensions
+with found as (
+    select stored.user_id, stored.dimension, stored.value
+    from unchanged_users
+    inner join user_factors as stored on unchanged_users.user_id = stored.user_id
+    union all
+    select user_id, dimension, value from solved_users
+    union all
+    -- Where there is a dimension 0, it is 1 for everyone.
+    select solved.user_id, dimensions.dimension, 1 as value
+    from solved_users as solved
+    inner join dimensions on solved.dimension = 1 and dimensions.dimension = 0
+)
+
+select found.user_id, found.dimension, found.value, own_checksums.n_items
+from found
+inner join own_checksums on found.user_id = own_checksums.user_id

@@ -1,5 +1,5 @@
--- One row per visitor or changed user: the vector p that best meets their evidence, given the
--- items' vectors q. With sums over the user's items, it solves
+-- One row per visitor or changed user and dimension: the vector p that best meets their evidence,
+-- given the items' vectors q. With sums over the user's items, it solves
 --     (prior + sum of weight × (q qᵀ + variance)) p = sum of (target - weight × q₀) q.
 -- Inputs: own_evidence (user_id, item_id, target, weight), dimensions (dimension, prior),
 -- item_factors (item_id, dimension, value, variance) and factored_items (item_id, baseline).
@@ -46,10 +46,13 @@ cells as (
 equations as (
     select
         cells.user_id, count(dimensions.dimension) as n_rows,
+        array_agg(dimensions.dimension order by dimensions.dimension)
+        filter (where dimensions.dimension is not null) as places,
         array_agg(cells.total + coalesce(dimensions.prior, 0) order by cells.cell) as entries
     from cells
     left join dimensions on cells.cell = dimensions.dimension * 1001
     group by cells.user_id
 )
 
-select user_id, solve(entries, n_rows) as vector from equations
+select user_id, unnest(places) as dimension, unnest(solve(entries, n_rows)) as value
+from equations
