@@ -87,15 +87,8 @@ def since_the_fit() -> dict[str, list[float]]:
 
 
 def accuracy(folder: Path, options: Namespace) -> None:
-    predictors = (
-        "blend",
-        "factors",
-        "residual_knn",
-        "baseline",
-        "slope_one",
-        "item_knn",
-        "user_knn",
-    )
+    predictors = ["blend", "factors", "residual_knn", "baseline"]
+    predictors += ["slope_one", "item_knn", "user_knn"]
     heading("RMSE", *(f"`{model}`" for model in predictors))
     for name in RATED:
         row([name, *(f"{v:.4f}" for v in rmse(name, {m: {} for m in predictors}).values())])

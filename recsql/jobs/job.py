@@ -200,6 +200,10 @@ class _Workbench:
     def memory(self) -> int | None:
         return self.job.engine.memory()
 
+    @property
+    def workers(self) -> int:
+        return self.job.engine.workers()
+
     def table(self, name: str) -> "pa.Table":
         self.plan = self.job.compute(self.plan, self.node.inputs[name])
         return self.job.engine.arrow(self.plan.render(self.node.inputs[name]))

@@ -50,7 +50,7 @@ def factorise(bench: Workbench, *, rates: bool) -> dict[str, pa.Table]:
     settings = bench.settings
     _check_size(bench, "factors" if rates else "als")
     lessons = evidence = _Evidence.of(bench.table("lessons"))
-    sizes = settings["factors"], settings["rounds"], settings["seed"]
+    sizes = settings["factors"], settings["rounds"], settings["seed"], bench.workers
     if not len(lessons.items):
         items = Items(np.zeros((0, 1)), np.zeros((0, 1)), np.zeros(0), np.ones(1))
     elif rates:
@@ -62,7 +62,7 @@ def factorise(bench: Workbench, *, rates: bool) -> dict[str, pa.Table]:
     if not rates:
         del lessons, evidence
         evidence = _Evidence.of(bench.table("evidence"), ids)
-    users = least_squares.solve_users(evidence.targets, evidence.weights, items)
+    users = least_squares.solve_users(evidence.targets, evidence.weights, items, bench.workers)
 
     def led_by(first: Array | float, rest: Array) -> Array:
         """Only ratings have a dimension 0."""

@@ -1,6 +1,7 @@
 """Alternating least squares, the one solver behind `factors` and `als`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 Array = NDArray[Any]
-_CELLS = 2**18  # numbers in a batch, which then stays in the processor's cache
+_CELLS = 2**19  # numbers in a batch, which then stays in the processor's cache
 _STEPS = 3
 _AUDIENCES = 16
 _TINY = 1e-30
@@ -29,8 +30,8 @@ class Side:
     """The users or the items, each a row of `weights`. Rows of about the same length are padded
     to form batches, so that BLAS makes their sums."""
 
-    def __init__(self, weights: sparse.csr_matrix, width: int) -> None:
-        self.weights, self.lengths = weights, np.diff(weights.indptr)
+    def __init__(self, weights: sparse.csr_matrix, width: int, workers: int) -> None:
+        self.weights, self.lengths, self._workers = weights, np.diff(weights.indptr), workers
         self._batches = []
         unweighted = (weights.data == 1).all()
         for rows in self._batched(width):
@@ -51,20 +52,25 @@ class Side:
             yield order[start:end]
             start = end
 
-    def equations(self, others: Array, ridges: Array) -> Iterator[tuple[Array, Array]]:
-        """Some rows, and for each the weighted sum of q qᵀ with its ridge on the diagonal."""
+    def solve(self, others: Array, ridges: Array, work: Callable[[Array, Array], None]) -> None:
+        """Give `work` some rows at a time, and for each its sum of weight × q qᵀ plus its ridge."""
         padded = np.vstack([others, np.zeros_like(others[:1])])
-        for rows, columns, scales in self._batches:
+
+        def batch(rows: Array, columns: Array, scales: Array | None) -> None:
             met = padded.take(columns, 0)
             grams = (met.copy() if scales is None else met * scales).transpose(0, 2, 1) @ met
             np.einsum("ijj->ij", grams)[:] += ridges[rows]
-            yield rows, grams
+            work(rows, grams)
+
+        with ThreadPoolExecutor(self._workers) as pool:
+            list(pool.map(lambda each: batch(*each), self._batches))
 
     def improve(self, vectors: Array, others: Array, ridges: Array, wanted: Array) -> Array:
         """Move the vectors toward their equations' solutions, by a few conjugate gradient steps.
         Returns the diagonals, and leaves in `wanted` what is still unmet."""
         diagonals = ridges.copy()
-        for rows, grams in self.equations(others, ridges):
+
+        def steps(rows: Array, grams: Array) -> None:
             diagonal = diagonals[rows] = np.einsum("ijj->ij", grams)
             found = vectors[rows]
             unmet = wanted[rows] - _times(grams, found)
@@ -79,6 +85,8 @@ class Side:
                 last, size = size, _dots(unmet, scaled)
                 heading = scaled + size / (last + _TINY) * heading
             vectors[rows], wanted[rows] = found, unmet
+
+        self.solve(others, ridges, steps)
         return diagonals
 
 
@@ -126,6 +134,7 @@ def from_likes(
     factors: int,
     rounds: int,
     seed: int,
+    workers: int,
     regularization: float,
 ) -> Items:
     """Hu, Koren and Volinsky (2008). The penalty is a share of the smallest singular value that
@@ -134,7 +143,7 @@ def from_likes(
     users, values, items = _leading(targets, min(factors, max(min(targets.shape) // 8, 2)), seed)
     penalty = np.float32(regularization) * values.min()
     vectors = [users * np.sqrt(values) / 2, items * np.sqrt(values) / 2]
-    sides = Side(weights, len(values)), Side(weights.T.tocsr(), len(values))
+    sides = [Side(each, len(values), workers) for each in (weights, weights.T.tocsr())]
     for turn in range(2 * rounds + 1):
         own, other = turn % 2, 1 - turn % 2
         # Turned to the other side's principal axes, the sum over every zero is a diagonal.
@@ -149,14 +158,16 @@ def from_likes(
     return Items(found, np.zeros_like(found), np.zeros(len(found)), squares[::-1] + penalty)
 
 
-def from_ratings(ratings: sparse.csr_matrix, factors: int, rounds: int, seed: int) -> Items:
+def from_ratings(
+    ratings: sparse.csr_matrix, factors: int, rounds: int, seed: int, workers: int
+) -> Items:
     """Variational Bayes (Lim and Teh 2007), with a variance for each number, so that the noise and
     the priors are learned too. An item's prior mean follows from who rated it, and how many did.
     Column 0 of either side is its bias."""
     mean, spread = ratings.data.mean(), ratings.data.std() or 1.0
     by_user = _with(ratings, ((ratings.data - mean) / spread).astype(np.float32))
     rows = by_user, by_user.T.tocsr()
-    sides = [Side(_with(each, np.ones_like(each.data)), factors + 1) for each in rows]
+    sides = [Side(_with(each, np.ones_like(each.data)), factors + 1, workers) for each in rows]
     vectors, priors, noise = _start(rows, factors, seed)
     variances = [np.zeros_like(each) for each in vectors]
     audiences, expected = _audiences(sides[0], sides[1], seed), [np.float32(0)] * 2
@@ -221,10 +232,15 @@ def _audiences(users: Side, items: Side, seed: int) -> Array:
     return _basis(np.c_[known, np.ones(len(known)), np.log(items.lengths)]).astype(np.float32)
 
 
-def solve_users(targets: sparse.csr_matrix, weights: sparse.csr_matrix, items: Items) -> Array:
+def solve_users(
+    targets: sparse.csr_matrix, weights: sparse.csr_matrix, items: Items, workers: int
+) -> Array:
     """Exactly what solved_users.sql gives, for every user at once."""
     wanted = _with(targets, targets.data - weights.data * items.baselines[weights.indices])
     found, ridges = wanted @ items.vectors, weights @ items.variances + items.priors
-    for rows, grams in Side(weights, found.shape[1]).equations(items.vectors, ridges):
+
+    def exactly(rows: Array, grams: Array) -> None:
         found[rows] = np.linalg.solve(grams, found[rows][:, :, None])[:, :, 0]
+
+    Side(weights, found.shape[1], workers).solve(items.vectors, ridges, exactly)
     return np.asarray(found)

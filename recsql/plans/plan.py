@@ -82,6 +82,10 @@ class Workbench(Protocol):
     def memory(self) -> int | None:
         """Bytes that it may use."""
 
+    @property
+    def workers(self) -> int:
+        """Threads that it may use."""
+
     def table(self, name: str) -> "pa.Table":
         """The rows of one of its inputs."""
 
