@@ -15,7 +15,8 @@ from recsql.plans.plan import Computed, Nodes, Plan, Step, step
 
 _SHARED = {
     *shared.FOOTING,
-    *("request", "history", "every_pair", "rating_scale", "popular_items", "overall", "item_means"),
+    *("request", "history", "candidates", "every_pair"),
+    *("rating_scale", "popular_items", "overall", "item_means"),
 }
 _DEPTH = 500  # of the shortlist of a ranker that has a score for every item
 _NOMINEES = 50
@@ -41,7 +42,21 @@ class _Member:
                 its_values="predicted_values",
             )
         nothing = step("select user_id, item_id from history limit 0")
-        return plan.bind(taken=nothing, its_values="scaled_values")
+        terms = self.scorer.recipe.explained.replace("kinded_terms", "terms")
+        return plan.bind(
+            taken=nothing,
+            its_values="scaled_values",
+            its_terms=step("scaled_terms", terms=terms, scales="scaled_values.scales"),
+        )
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether it is a ranker whose score splits up by the user's items."""
+        return not self.scorer.rates and bool(self.scorer.recipe.matches)
+
+    @property
+    def _outputs(self) -> list[str]:
+        return ["its_values", *["its_terms"] * self.has_terms]
 
     @cached_property
     def _shared(self) -> set[str]:
@@ -51,7 +66,7 @@ class _Member:
     def stages(self) -> list[str]:
         """Those that its scores need, which leaves out what only `similar` does."""
         plan = self._asked(self.scorer.live.bind(self.scorer.recipe.since_fit))
-        needed = set(plan.closure("its_values", stop=self._shared)) - self._shared
+        needed = set(plan.closure(*self._outputs, stop=self._shared)) - self._shared
         return [stage for stage in self.scorer.stages if plan.resolve(stage) in needed]
 
     @property
@@ -60,7 +75,7 @@ class _Member:
         return self.scorer.recipe.matches if self.scorer.rates else ()
 
     def _nested(self, more: Nodes) -> Mapping[str, Any]:
-        plan, targets = self.scorer.live.bind(more), ["its_values", *self.stages, *self.matches]
+        plan, targets = self.scorer.live.bind(more), [*self._outputs, *self.stages, *self.matches]
         if watch := self.scorer.recipe.watch:
             plan, targets = plan.bind(watched=watch), [*targets, "watched"]
         space, outer = self.moved("").rstrip("/"), Plan(plan.dialect)
@@ -132,6 +147,8 @@ def _recipe(models: Models, settings: Settings, data: Data) -> Recipe:
         "scores": "blend_scores",
         "terms": "blend_scores.terms",
     }
+    if terms := [member.moved("its_terms") for member in members if member.has_terms]:
+        steps["model_terms"] = _union(terms)
     learned: Nodes = {}
     since_fit: Nodes = {}
     for_repeats: Nodes = {}
@@ -152,7 +169,7 @@ def _recipe(models: Models, settings: Settings, data: Data) -> Recipe:
         since_fit=since_fit,
         for_repeats=for_repeats,
         matches=tuple(m.moved(name) for m in members for name in m.matches) or ("terms",),
-        explained="terms",
+        explained="ranker_terms" if terms else "terms",
         published={"weights": "blend_weights"},
         summary=("blend_weights", _summary),
         watch=_union(watched) if watched else None,

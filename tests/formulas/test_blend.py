@@ -74,7 +74,16 @@ def test_rankers_are_scaled_and_averaged(shop, names, fit):
         [s / s.abs().groupby(PAIRS["user_id"]).transform("max") for s in each], axis=1
     )
     mean = scaled.sum(axis=1, min_count=1) / len(names)
-    check_routes(shop, model.fit() if fit else model, PAIRS.assign(raw_score=mean))
+    parts = check_routes(shop, model.fit() if fit else model, PAIRS.assign(raw_score=mean))
+    (first,) = model.rank(5, 1, reasons=True).itertuples()
+    at = (PAIRS["user_id"] == 5) & (PAIRS["item_id"] == first.item_id)
+    shares = dict(zip(names, scaled[at].iloc[0] / len(names), strict=True))
+    by_model = parts.groupby("kind")["contribution"].sum().to_dict()
+    assert by_model == pytest.approx({name: v for name, v in shares.items() if abs(v) > 0})
+    assert first.because_item_id == parts.groupby("other_id")["contribution"].sum().idxmax()
+    assert_same(
+        model.rank_all(2, users=[5], reasons=True).iloc[:, 1:], model.rank(5, 2, reasons=True)
+    )
 
 
 def test_an_item_described_since_the_fit_is_listed(db):
