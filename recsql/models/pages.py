@@ -3,6 +3,7 @@
 from recsql.models import scoring
 from recsql.models.filters import Filters
 from recsql.models.scoring import Scorer
+from recsql.models.similar import similar_items
 from recsql.plans.plan import Plan, Source, Step, step
 
 _NO_CAUSES = step("select user_id, item_id, item_id as other_item_id from listed limit 0")
@@ -27,7 +28,7 @@ def page(scorer: Scorer, plan: Plan, filters: Filters, lists: str = "lists") -> 
 def related(scorer: Scorer, n: int, filters: Filters) -> Plan:
     """Binds `page`: the similar items of every item."""
     return _from_offset(
-        scorer.similar(n, filters).bind(asked="catalogue"), filters, "similar_items"
+        similar_items(scorer, n, filters).bind(asked="catalogue"), filters, "similar_items"
     )
 
 

@@ -1,4 +1,4 @@
-"""Wire a model's steps to a question: predictions, lists, similar items or an explanation.
+"""Wire a model's steps to a question: predictions, lists, an audience or an explanation.
 
 Python calls, stored functions, batch jobs and exports all come through here. They differ in
 what they bind to `request` (the users), `history` (their rows) and `asked` (pairs or items).
@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from recsql.errors import RecsqlError
 from recsql.ids import SQL_TYPES, Kind
 from recsql.models import shared
 from recsql.models.declaration import Algorithm, Data, Recipe, Settings
@@ -153,38 +152,6 @@ class Scorer:
             audience=self.with_score("raw_audience"),
         )
 
-    def similar(self, n: object, filters: Filters, *, few: bool = False) -> Plan:
-        """Binds `similar_items`, for the items in `asked`."""
-        if not self.has_similar:
-            raise RecsqlError(
-                f"{self.name} has no similar items. Use rp3beta, cooccurrence or item_knn; "
-                "similar users are in the user_similarities view."
-            )
-        plan = self.narrowed(self.plan, self.recipe.similar_side * few, "asked")
-        plan, tests = self._tests(plan.set(n=filters.depth(n)), filters, few=few)
-        tests += [("other_items", "gone_items")] * self._may_be_stale
-        plan = plan.bind(nearest="neighbours")
-        if tests:
-            turned = "select other_item_id as item_id, item_id as other_item_id, weight, support"
-            theirs = step("only_items", unfiltered="neighbours", chosen="asked")
-            plan = plan.bind(theirs=theirs, turned=step(f"{turned} from theirs"))
-            plan = filtered(plan, "allowed_neighbours", "turned", tests)
-            plan = plan.bind(nearest=step(f"{turned} from allowed_neighbours"))
-        nearest = "nearest"
-        if filters.max_per:
-            plan = plan.bind(item_groups=filters.groups(plan)).set(max_per=filters.max_per[1])
-            plan = plan.bind(varied=step("varied_neighbours", neighbours=nearest))
-            nearest = "varied"
-        if self.recipe.fills_similar and not self.trusts_fit:
-            plan = filtered(plan, "standbys", "popular_items", tests)
-            order = step("item_order", merits="standbys") if tests else "standbys"
-            filled = step("filled_neighbours", neighbours=nearest, popular_items="standby_order")
-            plan, nearest = plan.bind(standby_order=order, filled=filled), "filled"
-            if filters.max_per:
-                plan = plan.bind(varied_again=step("varied_neighbours", neighbours=nearest))
-                nearest = "varied_again"
-        return plan.bind(similar_items=step("similar_items", neighbours=nearest))
-
     def repeats(self, filters: Filters) -> bool:
         """Whether a user's own items may be listed, unless an event keeps them out."""
         return self.algorithm.repeats if filters.include_rated is None else filters.include_rated
@@ -200,7 +167,7 @@ class Scorer:
             return plan.bind(self.recipe.for_repeats, new_scores="scores", known=nothing)
         return plan
 
-    def _tests(self, plan: Plan, filters: Filters, *, few: bool) -> tuple[Plan, list[Test]]:
+    def tests(self, plan: Plan, filters: Filters, *, few: bool) -> tuple[Plan, list[Test]]:
         """What a listed item must pass. For many users that is worked out once, as `allowed`."""
         plan, tests = filters.tests(plan, self.ids["item_id"])
         if filters.offers:  # An offered item is listed whether or not it is still in the data.
@@ -211,7 +178,7 @@ class Scorer:
         return filtered(plan, "allowed", whole, tests), [("only_items", "allowed")]
 
     @property
-    def _may_be_stale(self) -> bool:
+    def may_be_stale(self) -> bool:
         return bool(self.tables) and not self.trusts_fit
 
     def lists(
@@ -231,9 +198,9 @@ class Scorer:
         plan = self._knowing(plan, filters)
         if few and not (self.tables or plan.readable or "known" in plan.nodes):
             plan = plan.bind(self.recipe.for_few)
-        if self._may_be_stale:
+        if self.may_be_stale:
             plan = plan.through("known", "known_or_gone").bind(new_scores=step("new_scores"))
-        plan, tests = self._tests(plan, filters, few=few)
+        plan, tests = self.tests(plan, filters, few=few)
         plan = filtered(plan, "eligible", "new_scores", tests)
         taken = "taken" if "totals" in self.recipe.steps else "known"
         for name, order, request, skipped in (
@@ -271,13 +238,6 @@ def with_titles(plan: Plan, target: str, column: str = "item_id") -> Plan:
         f"left join items on untitled.{column} = items.item_id"
     )
     return plan.bind(titled=step(select, untitled=target))
-
-
-ONE_ITEM: Nodes = {
-    "its_neighbours": step(
-        "select rank, other_item_id as item_id, similarity, support from similar_items"
-    )
-}
 
 
 def column_types(scorer: Scorer) -> dict[str, str]:

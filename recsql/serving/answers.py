@@ -18,6 +18,7 @@ from recsql.models import pages, scoring
 from recsql.models.declaration import Recipe
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
+from recsql.models.similar import ONE_ITEM, similar_items
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Source
 from recsql.serving import fitting
@@ -93,7 +94,7 @@ def for_pair(scorer: Scorer, user: object, item: object, history: Any = None) ->
 def for_item(scorer: Scorer, item: object, n: int, filters: Filters) -> Plan:
     """Binds `its_neighbours`."""
     asked = id_rows(scorer, [(ids.convert(item, scorer.ids["item_id"]),)], "item_id")
-    return scorer.similar(check_n(n), filters, few=True).bind(scoring.ONE_ITEM, asked=asked)
+    return similar_items(scorer, check_n(n), filters, few=True).bind(ONE_ITEM, asked=asked)
 
 
 def has_items(runner: Runner, scorer: Scorer) -> bool:

@@ -10,6 +10,7 @@ from recsql.jobs.runner import CANNOT_READ, Runner
 from recsql.models import scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
+from recsql.models.similar import similar_items
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Source
 from recsql.serving import answers
@@ -116,7 +117,7 @@ def rank(
 
 def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filters) -> Rows:
     engine, on = runner.engine, {"max_per": bool(filters.max_per)}
-    scorer.similar(n, Filters())  # refuses a model that has none
+    similar_items(scorer, n, Filters())  # refuses a model that has none
     arguments = {"item": ids.convert(item, scorer.ids["item_id"]), "n": filters.depth(check_n(n))}
     call = _call(engine, scorer, "similar", _filters(engine, scorer, filters) | arguments, on)
     return answers.later(_titled(engine, call), filters.offset)

@@ -9,6 +9,7 @@ from recsql.jobs.runner import Runner
 from recsql.models import scoring
 from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
+from recsql.models.similar import ONE_ITEM, similar_items
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Nodes, Plan, Source, Step, comment, step
 from recsql.state import relations
@@ -72,7 +73,7 @@ def _question(
         for x in ("user", "item")
     )
     if call == "similar":
-        plan = scorer.similar(n, Filters(), few=True).bind(scoring.ONE_ITEM, asked=items)
+        plan = similar_items(scorer, n, Filters(), few=True).bind(ONE_ITEM, asked=items)
         if "item" in named:
             return plan, "its_neighbours", scoring.SIMILAR
         return plan, "similar_items", scoring.RELATED

@@ -10,6 +10,7 @@ from recsql.models import pages, scoring
 from recsql.models.declaration import Data
 from recsql.models.filters import Filters, Test
 from recsql.models.scoring import Scorer
+from recsql.models.similar import ONE_ITEM, similar_items
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Node, Nodes, Plan, Source, Step, step
 from recsql.state.catalog import Catalog
@@ -160,7 +161,7 @@ def _answers(scorer: Scorer) -> Iterator[tuple[str, Plan, str, Sequence[str]]]:
     )
     yield "audience", users, "audience", scoring.AUDIENCE
     if scorer.has_similar:
-        similar = scorer.similar(n, filters, few=True).bind(scoring.ONE_ITEM, asked="asked_item")
+        similar = similar_items(scorer, n, filters, few=True).bind(ONE_ITEM, asked="asked_item")
         yield "similar", similar, "its_neighbours", scoring.SIMILAR
 
 

@@ -12,6 +12,7 @@ from recsql import ids
 from recsql.engines.base import Engine, Function, Parameter
 from recsql.models import DEFAULT_PREDICTOR, pages, scoring
 from recsql.models.scoring import Scorer
+from recsql.models.similar import ONE_ITEM, similar_items
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Nodes, Plan, Source, Step, step
 from recsql.state.catalog import Catalog
@@ -120,8 +121,8 @@ def _plan(scorer: Scorer, verb: str, on: Mapping[str, bool], passed: Mapping[str
         return plan.bind(titled=step("select explanation.*, null as title from explanation"))
     filters = _filters(on, passed)
     if verb == "similar":
-        plan = scorer.similar(passed["n"], filters, few=True)
-        plan = plan.bind(scoring.ONE_ITEM, asked=_rows(item_id=passed["item"]))
+        plan = similar_items(scorer, passed["n"], filters, few=True)
+        plan = plan.bind(ONE_ITEM, asked=_rows(item_id=passed["item"]))
         return scoring.with_titles(plan, "its_neighbours")
     plan = _for_asker(scorer.lists(passed["n"], filters, few=True), passed)
     plan = scorer.narrowed(plan, scorer.recipe.own_side, "history")

@@ -13,10 +13,11 @@ select
 from history
 cross join rating_scale as scale
 left join event_deeds on history.event = event_deeds.event
-where exists (
-    select 1 from causes
-    where causes.user_id = history.user_id and causes.other_item_id = history.item_id
-)
+where
+    exists (
+        select 1 from causes
+        where causes.user_id = history.user_id and causes.other_item_id = history.item_id
+    )
 qualify
     row_number() over (
         partition by history.user_id, history.item_id

@@ -1,6 +1,8 @@
 """The lists that a shop's pages need, on orders and events."""
 
 import re
+import uuid
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -187,3 +189,34 @@ def test_the_sql_reference_works_on_purchases(tmp_path, monkeypatch):
     assert len(blocks) > 3
     for block in blocks:
         run_sql(block)
+
+
+def test_new_lists_go_to_files_and_other_databases(db, tmp_path):
+    db.load(EVENTS, items=ITEMS)
+    other = f"sqlite:///{tmp_path}/site.db"
+    for table, make in (("picks", partial(db.rank_all, reasons=True)), ("alike", db.similar_all)):
+        wanted = make(2)
+        assert make(2, into=tmp_path / f"{table}.parquet") == make(2, into=table, to=other)
+        for found in (pd.read_parquet(tmp_path / f"{table}.parquet"), pd.read_sql(table, other)):
+            found = found.sort_values([*wanted.columns[:2]])
+            assert_same(found[wanted.columns].astype(wanted.dtypes), wanted)
+
+
+def test_uuid_ids(postgres_url):
+    def named(number):
+        return str(uuid.UUID(int=number))
+
+    with recsql.connect(postgres_url, schema="recs") as db:
+        rows = ", ".join(
+            f"('{named(r.user_id)}', '{named(r.item_id)}')" for r in EVENTS.itertuples()
+        )
+        db.sql("create table public.sales (user_id uuid, item_id uuid)")
+        db.sql(f"insert into public.sales values {rows}")
+        model = db.use("public.sales", implicit=True).model("cooccurrence")
+        best = model.rank_all(1, users=[named(7)], reasons=True).iloc[0]
+        assert (best["item_id"], best["because_item_id"]) == (named(CUP), named(TEA))
+        assert best["because"] == f"because you chose {named(TEA)}"
+        assert model.audience(named(CUP), 1)["user_id"].tolist() == [named(7)]
+        assert model.similar_all(1)["other_item_id"].iloc[-1] == named(JAM)
+        cart = db.sql(f"select * from recs.cooccurrence_rank_for(array['{named(JAM)}']::uuid[])")
+        assert str(cart["item_id"][0]) == named(BUN)
