@@ -134,6 +134,7 @@ def _check(scorer: Scorer, options: Options) -> None:
     name, columns = scorer.algorithm.name, options.columns()
     if scorer.needs_fit:
         what = "stem" if scorer.settings.get("stem") else name
+        what = "A model in this blend" if "models" in scorer.settings else what
         raise RecsqlError(
             f"{what} needs Python, so it cannot be exported. Run it with `recsql use`, "
             "`recsql fit` and `recsql rank --all --into`."

@@ -155,4 +155,4 @@ def test_the_memory_limit_is_kept():
 
 @pytest.mark.usefixtures("data")
 def test_als_on_liked_films():
-    assert accuracy.ndcg("ml-1m", ("als",))["als"][1] >= 0.355
+    assert accuracy.ndcg("ml-1m random", ["als"])["als"] >= 0.355
