@@ -204,6 +204,7 @@ class _Workbench:
     def workers(self) -> int:
         return self.job.engine.workers()
 
-    def table(self, name: str) -> "pa.Table":
-        self.plan = self.job.compute(self.plan, self.node.inputs[name])
+    def table(self, name: str, **cuts: float) -> "pa.Table":
+        split = Split("Fitting", {self.node.inputs[cut]: rows for cut, rows in cuts.items()})
+        self.plan = self.job.compute(self.plan, self.node.inputs[name], split if cuts else None)
         return self.job.engine.arrow(self.plan.render(self.node.inputs[name]))

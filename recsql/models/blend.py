@@ -118,8 +118,8 @@ def _learned(steps: Nodes, members: Sequence[_Member], data: Data) -> Nodes:
     else:
         plan = plan.bind(examples="ranker_examples")
     values = {"repeats": any(m.scorer.algorithm.repeats for m in members), "nominees": _NOMINEES}
-    inputs = {"examples": f"{holdout.SPACE}/examples"}
-    return holdout.nested(dict(plan.nodes), values, data, "examples") | {
+    inputs = {name: f"{holdout.SPACE}/{name}" for name in ("examples", "request", "history")}
+    return holdout.nested(dict(plan.nodes), values, data, *inputs) | {
         "blend_weights": Computed(partial(learn, models=names, rates=rates), inputs)
     }
 

@@ -12,6 +12,7 @@ _MIN_USERS = 30
 _EVEN_ERRORS = 5  # Pulls toward equal weights, as this many unrelated errors of each model would.
 _SHARES = (0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 1)
 _PLACES = 20
+_ROWS_PER_USER, _ROWS_PER_ITEM = 2000, 100  # guesses, where no sum over pairs tells
 
 
 def learn(bench: Workbench, *, models: Sequence[str], rates: bool) -> "pa.Table":
@@ -20,19 +21,26 @@ def learn(bench: Workbench, *, models: Sequence[str], rates: bool) -> "pa.Table"
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    examples = bench.table("examples")
-    _, firsts, pair = np.unique(examples["pair_number"], return_index=True, return_inverse=True)
-    values, pairs = np.zeros((len(firsts), len(models))), examples.take(firsts)
+    examples = bench.table("examples", request=_ROWS_PER_USER, history=_ROWS_PER_ITEM)
+    users, items = (
+        np.asarray(pc.rank(examples[name], tiebreaker="dense")) for name in ("user_id", "item_id")
+    )
+    _, firsts, pair = np.unique(users << 32 | items, return_index=True, return_inverse=True)
+    values, pairs, users = (
+        np.zeros((len(firsts), len(models))),
+        examples.take(firsts),
+        users[firsts],
+    )
     model = pc.index_in(examples["model"].cast(pa.string()), pa.array(models)).to_numpy()
     # Rounded, so that engines agree although their sums differ in the last digits.
     values[pair, model] = np.asarray(examples["value"], float).round(9)
-    users = np.asarray(pairs["user_number"])
     n_users = len(np.unique(users if rates else users[np.asarray(pairs["wanted"]) > 0]))
     weights = np.full(len(models), 1 / len(models))
     if n_users < _MIN_USERS:
         n_users = 0
     else:
-        weights = (_least_error(values) if rates else _best_lists(values, pairs, weights)).round(3)
+        weights = _least_error(values) if rates else _best_lists(values, users, pairs, weights)
+        weights = weights.round(3)
         weights[weights.argmax()] = round(1 - weights.sum() + weights.max(), 3)
     return pa.table({"model": models, "weight": weights, "n_users": [n_users] * len(models)})
 
@@ -48,11 +56,11 @@ def _least_error(errors: Any) -> Any:
     return weights / weights.sum()
 
 
-def _best_lists(values: Any, pairs: "pa.Table", weights: Any) -> Any:
+def _best_lists(values: Any, users: Any, pairs: "pa.Table", weights: Any) -> Any:
     """Try other shares for one model at a time, and keep those that raise nDCG."""
     import numpy as np
 
-    _, firsts, user = np.unique(pairs["user_number"], return_index=True, return_inverse=True)
+    _, firsts, user = np.unique(users, return_index=True, return_inverse=True)
     discounts = 1 / np.log2(np.arange(_PLACES) + 2)
     ideals = discounts.cumsum()[np.minimum(pairs["n_wanted"], _PLACES) - 1]
     cells = user, np.arange(len(user)) - firsts[user]

@@ -86,8 +86,9 @@ class Workbench(Protocol):
     def workers(self) -> int:
         """Threads that it may use."""
 
-    def table(self, name: str) -> "pa.Table":
-        """The rows of one of its inputs."""
+    def table(self, name: str, **cuts: float) -> "pa.Table":
+        """The rows of one of its inputs. They may be computed for a range of users at a time, if
+        `cuts` names the inputs of users that they start from, with the rows that a row causes."""
 
 
 @dataclass(frozen=True)

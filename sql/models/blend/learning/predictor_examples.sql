@@ -1,9 +1,6 @@
 -- One row per held-out rating and model: how far off the model is.
 -- Input: model_values, as in ../blend_scores.sql but from the earlier rows.
-select
-    dense_rank() over (order by bytewise(held.user_id)) as user_number,
-    dense_rank() over (order by bytewise(held.user_id), bytewise(held.item_id)) as pair_number,
-    model_values.model, model_values.value - held.rating as value
+select held.user_id, held.item_id, model_values.model, model_values.value - held.rating as value
 from held_out_ratings as held
 inner join model_values
     on held.user_id = model_values.user_id and held.item_id = model_values.item_id

@@ -28,9 +28,7 @@ wants as (
 )
 
 select
-    dense_rank() over (order by bytewise(pairs.user_id)) as user_number,
-    dense_rank() over (order by bytewise(pairs.user_id), bytewise(pairs.item_id)) as pair_number,
-    offered.model, offered.value, wants.n_wanted,
+    pairs.user_id, pairs.item_id, offered.model, offered.value, wants.n_wanted,
     case when wanted_items.item_id is null then 0 else 1 end as wanted
 from pairs
 inner join offered on pairs.user_id = offered.user_id and pairs.item_id = offered.item_id
