@@ -52,4 +52,8 @@ def _with_reasons(scorer: Scorer, plan: Plan) -> Plan:
         if changed or (name != "listed_pairs" and own.intersection(inner.reads(name))):
             own.add(name)
     plan = plan.nest(_SPACE, inner, recipe.explained, shared=set(order) - own)
-    return plan.bind(causes=step("causes", terms=f"{_SPACE}/{recipe.explained}"))
+    strengths = "own_strengths" if scorer.rates else "no_strengths"
+    return plan.bind(
+        causes=step("causes", terms=f"{_SPACE}/{recipe.explained}", own_strengths=strengths),
+        no_strengths=step("select user_id, item_id, 0 as strength from listed limit 0"),
+    )

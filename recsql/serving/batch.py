@@ -20,7 +20,7 @@ from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, step
 from recsql.serving import answers, fitting, frames, granted
-from recsql.serving.bulk import find_reasons, make_lists, ready, score_pairs
+from recsql.serving.bulk import find_reasons, make_lists, own_sides, ready, score_pairs
 from recsql.serving.frames import staged
 from recsql.serving.kept import KEPT_LISTS, are_current
 from recsql.serving.visitors import Visitors
@@ -142,9 +142,10 @@ def rank_all(
                 plan = visitors.bound(job, scorer, plan, column[len(users) :])
         plan = scoring.with_titles(pages.page(scorer, plan, filters), "page")
         with job.reading(plan, "titled") as plan:
-            plan = job.materialize(plan, "lists") if kept else make_lists(job, scorer, plan)
+            sides = own_sides(plan)
+            plan = job.materialize(plan, "lists") if kept else make_lists(job, scorer, plan, sides)
             if filters.reasons:
-                plan = find_reasons(job, scorer, plan)
+                plan = find_reasons(job, scorer, plan, sides)
         yield Lists(job, plan, ("user_id", *pages.list_columns(filters), "title"), strangers)
 
 

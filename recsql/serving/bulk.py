@@ -1,5 +1,6 @@
 """Score many pairs, or make many users' lists, in a job's blocks."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from recsql.jobs import shortcuts
@@ -43,32 +44,44 @@ def score_pairs(job: Job, scorer: Scorer, plan: Plan, target: str = "predictions
     return job.compute(job.compute(plan, "scores", split), target)
 
 
-def make_lists(job: Job, scorer: Scorer, plan: Plan) -> Plan:
-    """Compute `lists` for `request`, in a plan that the job is reading."""
+def make_lists(job: Job, scorer: Scorer, plan: Plan, kept: Sequence[str] = ()) -> Plan:
+    """Compute `lists` for `request`, in a plan that the job is reading. The `kept` relations of
+    users become tables on the way."""
     plan = ready(job, scorer, plan, "lists")
     per_user, per_item = float(plan.values["depth"]), _rows_per_item(job, scorer, plan, "lists")
     if scorer.recipe.neighbour == "user":
         per_user += job.count(plan, "ratings")
     if "every_pair" in plan.closure("lists"):
         per_user += job.count(plan, "popular_items") * _ROWS_PER_PAIR
-    cuts = {"request": per_user, "history": per_item}
-    return job.compute(plan, "lists", Split("Ranking", cuts, _best(plan)))
+    cuts = {"request": per_user, **dict.fromkeys(("history", *kept), per_item)}
+    return job.compute(job.build(plan, kept), "lists", Split("Ranking", cuts, _best(plan)))
 
 
-def find_reasons(job: Job, scorer: Scorer, plan: Plan) -> Plan:
+def _listed_terms(plan: Plan) -> Iterator[tuple[str, str, str]]:
+    """Each step that cuts terms down to the listed pairs, with those pairs and the terms."""
+    for name in plan.closure("page", stop=["lists"]):
+        if isinstance(node := plan.node(name), Step) and node.file == "only_pairs":
+            pairs, terms = map(plan.resolve, plan.reads(name))
+            yield name, pairs, terms
+
+
+def own_sides(plan: Plan) -> list[str]:
+    """What the users bring to the terms, which lists and their reasons both read."""
+    sides = (side for *_, terms in _listed_terms(plan) for side in plan.reads(terms))
+    below = {side: plan.closure(side) for side in sides}
+    return [side for side, names in below.items() if "history" in names and "lists" not in names]
+
+
+def find_reasons(job: Job, scorer: Scorer, plan: Plan, sides: Sequence[str]) -> Plan:
     """Compute `page` from finished lists. The listed pairs join the terms' two sides directly,
     since DuckDB would make every term before it looked at a join outside their SELECT."""
     plan = ready(job, scorer, plan, "page")
-    cuts = {"lists": _TERMS_PER_PLACE, "history": 1.0}
-    for name in plan.closure("page"):
-        if not (isinstance(node := plan.node(name), Step) and node.file == "only_pairs"):
-            continue
-        pairs, terms = map(plan.resolve, plan.reads(name))
-        cuts |= {side: 1.0 for side in plan.reads(terms) if "history" in plan.closure(side)}
+    for name, pairs, terms in list(_listed_terms(plan)):
         whole = plan.node(terms)
         if isinstance(whole, Step) and (joined := templates.with_pairs(whole.select().source)):
             wanted = step(_WANTED, pairs=pairs)
             plan = plan.bind({name: Step(joined, whole.inputs, whole.values)}, wanted_pairs=wanted)
+    cuts = {"lists": _TERMS_PER_PLACE, **dict.fromkeys(("history", *sides), 1.0)}
     return job.compute(plan, "page", Split("Finding reasons", cuts))
 
 

@@ -1,23 +1,30 @@
 -- One row per listed user and item: the user's own item that did most to put it there.
 -- Other users are never a reason, and nor is an item that the user disliked.
--- Input: terms (kind, user_id, item_id, other_id, weight, value), as explain shows them.
+-- Inputs: terms (kind, user_id, item_id, other_id, weight, value), as explain shows them,
+-- and own_strengths, which is empty for a ranking model: its values have the same sign.
 -- Also own_strengths (../interest/strengths.sql over history).
 with contributions as (
     select user_id, item_id, other_id, sum(weight * value) as contribution
     from terms
     where
-        kind not in ('user', 'factor') and other_id is not null
+        kind not in ('user', 'factor') and other_id is not null and value > 0
         and not exists (
             select 1 from own_strengths as own
             where own.user_id = terms.user_id and own.item_id = terms.other_id and own.strength <= 0
         )
     group by user_id, item_id, other_id
+),
+
+highest as (
+    select user_id, item_id, grade(max(contribution)) as best
+    from contributions
+    where contribution > 0
+    group by user_id, item_id
 )
 
-select user_id, item_id, other_id as other_item_id
-from contributions
-where contribution > 0
+select own.user_id, own.item_id, own.other_id as other_item_id
+from contributions as own
+inner join highest on own.user_id = highest.user_id and own.item_id = highest.item_id
+where own.contribution > 0 and grade(own.contribution) = highest.best
 qualify
-    row_number() over (
-        partition by user_id, item_id order by grade(contribution) desc, bytewise(other_id)
-    ) = 1
+    row_number() over (partition by own.user_id, own.item_id order by bytewise(own.other_id)) = 1
