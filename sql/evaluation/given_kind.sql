@@ -9,8 +9,8 @@ with lasts as (
 
 select
     case
-        when sum(case when held.rated_at < lasts.newest then 10 else 0 end) <= count(*) then 'time'
-        when sum(case when held.rated_at < lasts.rated_at then 10 else 0 end) <= count(*) then 'last'
+        when avg(case when held.rated_at < lasts.newest then 1 else 0 end) <= 0.1 then 'time'
+        when avg(case when held.rated_at < lasts.rated_at then 1 else 0 end) <= 0.1 then 'last'
         else 'random'
     end as split
 from split_events as held

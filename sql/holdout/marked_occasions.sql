@@ -29,10 +29,10 @@ chosen as (
             when :holdout = 'random' or count(*) < 30 then 'random'
             when
                 :holdout = 'last'
-                or count(
-                    case when spans.first_at < cutoff.rated_at and spans.last_at >= cutoff.rated_at
-                        then 1 end
-                ) < 30
+                or count(case
+                    when spans.first_at < cutoff.rated_at and spans.last_at >= cutoff.rated_at
+                        then 1
+                end) < 30
                 then 'last'
             else 'time'
         end as split

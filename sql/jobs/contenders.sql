@@ -9,5 +9,5 @@ with cutoffs as (
 
 select unfiltered.*
 from unfiltered
-inner join cutoffs using (:groups)
+inner join cutoffs using (:groups)  -- noqa: ST07
 where :column >= cutoffs.cutoff - 2e-9 - abs(cutoffs.cutoff) * 1e-15

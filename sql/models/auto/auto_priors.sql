@@ -11,7 +11,10 @@ with priors as (
 )
 
 select
-    purpose, item_id, n_users, prior, base * prior as merit,
-    row_number() over (partition by purpose order by grade(base * prior) desc, bytewise(item_id))
-        as place
+    priors.purpose, priors.item_id, priors.n_users, priors.prior,
+    priors.base * priors.prior as merit,
+    row_number() over (
+        partition by priors.purpose
+        order by grade(priors.base * priors.prior) desc, bytewise(priors.item_id)
+    ) as place
 from priors
