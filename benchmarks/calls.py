@@ -65,7 +65,7 @@ def _measure(folder: Path, name: str) -> Iterator[tuple[str, str]]:
         yield from (
             _lateral(db, model, "no fit") for model in ("slope_one", "item_knn", "user_knn")
         )
-        for model in ("rp3beta", "residual_knn", "item_knn"):
+        for model in ("auto", "rp3beta", "residual_knn", "item_knn"):
             db.model(model).fit()
             yield _lateral(db, model, "fitted")
         fitted: dict[str, Callable[[], Any]] = {

@@ -112,6 +112,10 @@ class Filters:
             ("other_items" if name == "excluded" else "only_items", name) for name in chosen
         ]
 
+    def order(self, name: str, allowed: str, whole: str) -> Nodes:
+        """Binds a name to the `allowed` items of the `whole` order, numbered again."""
+        return {name: step("item_order", merits=allowed)}
+
     def groups(self, plan: Plan) -> Source:
         """Groups go by number, since not every engine can partition by any type."""
         column, items = f"items.{plan.dialect.quote(self.max_per[0])}", plan.reference("items")

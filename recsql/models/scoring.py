@@ -211,7 +211,7 @@ class Scorer:
                 offered = step("offered_merits", merits=order)
                 merits = {f"{name}_merits": offered if filters.offers else order}
                 plan = filtered(plan.bind(merits), f"{name}_allowed", f"{name}_merits", tests)
-                plan = plan.bind({f"{name}_order": step("item_order", merits=f"{name}_allowed")})
+                plan = plan.bind(filters.order(f"{name}_order", f"{name}_allowed", order))
                 order = f"{name}_order"
             inputs = {"request": request, "taken": skipped, "likely_items": order}
             plan = plan.bind(_shortlist(name, inputs, varied=bool(filters.max_per)))

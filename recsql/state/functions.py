@@ -41,6 +41,7 @@ class PassedFilters(Filters):
 
     passed: Nodes = field(default_factory=dict)
     absent: Mapping[str, str] = field(default_factory=dict)
+    excludes_none: str = "false"
 
     @property
     def offers(self) -> bool:
@@ -50,6 +51,12 @@ class PassedFilters(Filters):
         plan = plan.bind(self.passed).set(**{f"no_{n}": Raw(no) for n, no in self.absent.items()})
         tests = [(_IF_GIVEN.format(name), name) for name in self.absent]
         return plan, [*tests, ("other_items", "excluded")]
+
+    def order(self, name: str, allowed: str, whole: str) -> Nodes:
+        unfiltered = Raw(f"({' and '.join([*self.absent.values(), self.excludes_none])})")
+        inputs = {"whole": whole, "sorted": f"{name}_sorted"}
+        either = Step("passed_order", inputs, {"unfiltered": unfiltered})
+        return super().order(f"{name}_sorted", allowed, whole) | {name: either}
 
     def barring(self, facts: Data) -> Node:
         return self.passed["barring"]
@@ -135,7 +142,8 @@ def _answers(scorer: Scorer) -> Iterator[tuple[str, Plan, str, Sequence[str]]]:
     """Each verb with its plan, and the relation and columns that it returns."""
     inputs, n = _inputs(scorer), Raw("(select recsql_n from _arguments)")
     absent = {"offered": "(select recsql_candidates is null from _arguments)"}
-    filters = PassedFilters(passed=inputs, absent=absent)
+    none = "(select recsql_exclude is null from _arguments)"
+    filters = PassedFilters(passed=inputs, absent=absent, excludes_none=none)
 
     def lists(filters: Filters) -> Plan:
         return with_heaps(scorer.lists(n, filters, few=True).bind(inputs), "scores")

@@ -83,6 +83,7 @@ def _filters(on: Mapping[str, bool], passed: Mapping[str, Raw]) -> PassedFilters
         include_rated=False,
         reasons=on.get("reasons", False),
         passed=relations,
+        excludes_none=f"{passed['excluded']} is null",
         absent={name: f"{passed[parameter]} is null" for name, parameter in optional.items()},
     )
     filters.max_per = ("", passed["max_per"]) if on["max_per"] else None
