@@ -53,15 +53,18 @@ def _measure(folder: Path, name: str) -> Iterator[tuple[str, str]]:
         yield "`load` a CSV file", duration(timed(lambda: db.load(file))[0])
         db.load_items(items.assign(title="title", shelf=items["item_id"] % 20))
         yield from _views(db)
+        walks = db.model("rp3beta")
+        predictor = db.model("residual_knn", **db.model("residual_knn").settings)
         live: dict[str, Callable[[], Any]] = {
             "`slope_one_predict`, no fit": lambda: db.sql(
                 "select * from slope_one_predict(42, 50)"
             ),
-            "`predict`, no fit": lambda: db.predict(42, 50),
-            "`similar`, no fit": lambda: db.similar(50),
-            "`rank`, no fit": lambda: db.rank(42),
+            "`residual_knn`: `predict`, no fit": lambda: predictor.predict(42, 50),
+            "`rp3beta`: `similar`, no fit": lambda: walks.similar(50),
+            "`rp3beta`: `rank`, no fit": lambda: walks.rank(42),
         }
         yield from ((label, duration(_usual(call))) for label, call in live.items())
+        yield "The first `rank` after `load`", duration(timed(lambda: db.rank(42))[0])
         yield from (
             _lateral(db, model, "no fit") for model in ("slope_one", "item_knn", "user_knn")
         )
@@ -71,6 +74,9 @@ def _measure(folder: Path, name: str) -> Iterator[tuple[str, str]]:
         fitted: dict[str, Callable[[], Any]] = {
             "`predict`": lambda: db.predict(42, 50),
             "`rp3beta_rank` from SQL": lambda: db.sql("select * from rp3beta_rank(42)"),
+            "`auto_rank` from SQL": lambda: db.sql("select * from auto_rank(42)"),
+            "`rank`": lambda: db.rank(42),
+            "`rank` with `reasons`": lambda: db.rank(42, reasons=True),
             "`rank` with `history`": lambda: db.rank(history={50: 5, 1: 4, 260: 3}),
             "`rank` with `where` and `max_per`": lambda: db.rank(
                 42, where="shelf < 9", max_per=("shelf", 2)
@@ -89,6 +95,12 @@ def _measure(folder: Path, name: str) -> Iterator[tuple[str, str]]:
             "`rank_all` of 12 with `reasons`": lambda: db.rank_all(12, reasons=True),
             "`similar_all` of 12": lambda: db.similar_all(12),
             "`explain`": lambda: db.explain(42, 50),
+            "`audience`": lambda: db.audience(50),
+            "`similar_all`": db.similar_all,
+            "`rp3beta`: `rank_all` with `where`": lambda: walks.rank_all(where="shelf < 3"),
+            "`rp3beta`: the same and `max_per`": lambda: walks.rank_all(
+                where="shelf < 3", max_per=("shelf", 2)
+            ),
             "`rate`": lambda: db.rate(42, 50, 4),
             "`status`": db.status,
             "`evaluate`, default models": db.evaluate,

@@ -1,4 +1,4 @@
-"""The default ranker on each engine."""
+"""rp3beta on each engine."""
 
 import secrets
 from argparse import Namespace

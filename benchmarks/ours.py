@@ -89,11 +89,6 @@ def one_list(folder: str, name: str, fit: bool) -> Result:
         }
 
 
-def first_list(folder: str) -> Result:
-    with recsql.connect(fresh_copy(folder), memory_limit="2GB") as db:
-        return {"seconds": timed(lambda: db.rank(42))[0]}
-
-
 def refit(folder: str, name: str) -> Result:
     """Thirty users each add, change and remove a rating."""
     with recsql.connect(fresh_copy(folder)) as db:

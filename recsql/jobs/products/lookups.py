@@ -28,7 +28,7 @@ class Lookups:
         self._span = max(CACHED // self._width, min(_MIN_IDS, _MAX_CELLS // self._width), 1)
 
     def sums(self, pairs: tuple[Values, Values], workers: int) -> dict[Products, Values]:
-        order = np.argsort(pairs[self._which], kind="stable")
+        order = np.argsort(pairs[self._which])
         targets, walkers = pairs[self._which][order], pairs[1 - self._which][order]
         lengths = self._walked.lengths[walkers]
         found = {products: np.zeros(len(order)) for products in self._terms}
@@ -152,7 +152,9 @@ def counted(left: Side, right: Side, pairs: tuple[Values, Values], workers: int)
     """How many axes each pair shares, from rows of bits. None where looking them up is quicker."""
     width, sides = left.shape[1] // 64 + 1, (left, right)
     usual = min(len(side.codes[0]) / side.shape[0] for side in sides)
-    if width > 8 * usual or width * (left.shape[0] + right.shape[0]) > _MAX_WORDS:
+    saved = len(pairs[0]) * (2 * usual - width)  # in the time of a word; a bit takes eight to set
+    n_words = width * (left.shape[0] + right.shape[0])
+    if saved < 8 * sum(len(side.codes[0]) for side in sides) or n_words > _MAX_WORDS:
         return None
     with ThreadPoolExecutor(workers) as pool:
         one, other = pool.map(Side.bits, sides)

@@ -3,9 +3,9 @@
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
-from functools import wraps
+from functools import cached_property, wraps
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -126,7 +126,12 @@ class Side(Shared):
         rows, columns = self.codes[::-1] if flipped else self.codes
         return Layout(rows, columns, self.shape[::-1] if flipped else self.shape)
 
-    @property
+    def arranged(self) -> Self:
+        """Sort the rows by id now, while another thread has other work."""
+        self.layout(False)
+        return self
+
+    @cached_property
     def lengths(self) -> Values:
         return np.diff(self.layout(False).indptr)
 

@@ -85,7 +85,7 @@ class Product(Shared):
         self.ids, self.others, axes = self._each(lambda ids: Labels(*ids), columns)
         self._size = len(self.ids), len(self.others)
         self._left, self._right, self._barred = self._together(
-            lambda: Side(left, self.ids, axes),
+            lambda: Side(left, self.ids, axes).arranged(),
             lambda: Side(right, self.others, axes),
             lambda: self._bars(inputs),
         )

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sparse_dot_topn import _has_openmp_support, sp_matmul_topn
 
 from recsql.jobs.products import dense
-from recsql.jobs.products.matrices import Values, alike, cuts, row_numbers
+from recsql.jobs.products.matrices import CACHED, Values, alike, cuts, row_numbers
 from recsql.jobs.products.product import BARRED, COUNT, Inputs, Part, Product
 
 _TIE = 2e-9
@@ -59,7 +59,11 @@ class BestPairs(Product):
     def _parts(self, ids: Values) -> list[Part]:
         parts, rest = [], ids[self._steps[ids] > 0]
         if not self._is_dense and len(rest):
-            edges = cuts(self._steps[rest] / _CALL_STEPS)
+            self._together(
+                lambda: self._lefts(rest[:1], self._sum), lambda: self._rights(self._sum)
+            )
+            shares = self._steps[rest] / _CALL_STEPS, self._left.lengths[rest] / CACHED
+            edges = cuts(np.maximum(*shares))
             found = [self._highest(rest[start:stop]) for start, stop in pairwise(edges)]
             parts, rest = [part for part, _ in found], np.concatenate([left for _, left in found])
         parts += self._each(self._in_full, self._tasks(rest))
