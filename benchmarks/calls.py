@@ -76,7 +76,6 @@ def _measure(folder: Path, name: str) -> Iterator[tuple[str, str]]:
             "`rp3beta_rank` from SQL": lambda: db.sql("select * from rp3beta_rank(42)"),
             "`auto_rank` from SQL": lambda: db.sql("select * from auto_rank(42)"),
             "`rank`": lambda: db.rank(42),
-            "`rank` with `reasons`": lambda: db.rank(42, reasons=True),
             "`rank` with `history`": lambda: db.rank(history={50: 5, 1: 4, 260: 3}),
             "`rank` with `where` and `max_per`": lambda: db.rank(
                 42, where="shelf < 9", max_per=("shelf", 2)
@@ -88,7 +87,6 @@ def _measure(folder: Path, name: str) -> Iterator[tuple[str, str]]:
             "`rank` with `offset=10`": lambda: db.rank(42, offset=10),
             "`rank` with `exclude_events`": lambda: db.rank(42, exclude_events=["purchase"]),
             "`auto_rank_for` from SQL": lambda: db.sql("select * from auto_rank_for([50, 1, 260])"),
-            "`audience`": lambda: db.audience(50),
             "`auto_audience` from SQL": lambda: db.sql("select * from auto_audience(50)"),
             "`rank_all` of 10, which the fit has kept": db.rank_all,
             "`rank_all` of 12": lambda: db.rank_all(12),
@@ -96,7 +94,6 @@ def _measure(folder: Path, name: str) -> Iterator[tuple[str, str]]:
             "`similar_all` of 12": lambda: db.similar_all(12),
             "`explain`": lambda: db.explain(42, 50),
             "`audience`": lambda: db.audience(50),
-            "`similar_all`": db.similar_all,
             "`rp3beta`: `rank_all` with `where`": lambda: walks.rank_all(where="shelf < 3"),
             "`rp3beta`: the same and `max_per`": lambda: walks.rank_all(
                 where="shelf < 3", max_per=("shelf", 2)

@@ -55,10 +55,11 @@ def lists(folder: str, name: str) -> Result:
 
     def job() -> Any:
         with recsql.connect(path, memory_limit="2GB") as db:
-            return db.model(name).fit().rank_all(10)
+            return timed(lambda: db.model(name).fit().rank_all(10))
 
-    seconds, found = timed(job)
-    return {"seconds": seconds, "accuracy": datasets.ndcg(found, test, found["user_id"])}
+    seconds, (connected, found) = timed(job)
+    accuracy = datasets.ndcg(found, test, found["user_id"])
+    return {"seconds": seconds, "connected": connected, "accuracy": accuracy}
 
 
 def postgres_lists(folder: str, url: str, schema: str, compute: str) -> Result:

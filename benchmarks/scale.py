@@ -1,4 +1,4 @@
-"""The default models and rp3beta on large, wide, lopsided and UUID data, under a 2 GB memory limit."""
+"""The default models and rp3beta on large, wide, lopsided and UUID data, under a memory limit."""
 
 from argparse import Namespace
 from collections.abc import Iterator

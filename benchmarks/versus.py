@@ -23,7 +23,7 @@ _PREDICTORS = [
 _ALS = ("implicit ALS", "implicit_lists", "als")
 _TUNED_ALS = ("implicit ALS, 35 factors", "implicit_lists", "tuned")
 _COSINE = ("implicit cosine kNN", "implicit_lists", "cosine")
-_RANKERS = {
+_RANKERS: dict[str, list[tuple[str, ...]]] = {
     "rp3beta": [_COSINE, _ALS, _TUNED_ALS, ("LensKit ItemKNN, 100 saved", "lenskit_lists")],
     "als": [_ALS, _TUNED_ALS],
 }
@@ -81,6 +81,10 @@ def lists(folder: Path, options: Namespace) -> None:
         for peer, job, *arguments in rivals:
             mine, theirs = measure("ours.lists", name), measure(f"peers.{job}", *arguments)
             _compare(f"`{name}`: fit, all top 10s", mine, peer, theirs)
+    inside = {"seconds": measure("ours.lists", "rp3beta")["connected"]}
+    for peer, job, *arguments in (_COSINE, _ALS):
+        theirs = {"seconds": measure(f"peers.{job}", *arguments)["seconds"]}
+        _compare("`rp3beta`, without opening and closing the file", inside, peer, theirs)
 
 
 def auto(folder: Path, options: Namespace) -> None:

@@ -1,6 +1,6 @@
 """Find the steps of a plan that an engine may run its own way."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from recsql.plans import templates
 from recsql.plans.dialects import Raw
@@ -61,15 +61,15 @@ def top(plan: Plan, name: str) -> tuple[Top, int] | None:
 
 
 def with_heaps(plan: Plan, *targets: str) -> Plan:
-    """Let heaps thin out the input of each top k."""
+    """Let heaps find each top k."""
     for name in plan.closure(*targets):
         if (found := top(plan, name)) and found[1] <= plan.dialect.max_heap:
             (shape, k), node = found, plan.node(name)
             assert isinstance(node, Step)
-            alias = node.select().inputs[0].alias
-            plan = plan.rewired(name, alias, "contenders")
-            thinned = plan.node(f"{name}_{alias}")
-            assert isinstance(thinned, Step)
-            values = {"groups": Raw(", ".join(shape.groups)), "column": Raw(shape.column)}
-            plan = plan.bind({f"{name}_{alias}": replace(thinned, values=values | {"depth": k})})
+            read, kept = node.select().inputs[0], f"{name}_highest"
+            words = {"groups": ", ".join(shape.groups), "measure": shape.column, "tie": shape.tie}
+            values = {key: Raw(text) for key, text in words.items()} | {"depth": k}
+            highest = Step("highest", {"unfiltered": plan.reads(name)[0]}, values)
+            plan = plan.instead({name: Step(shape.rest, {read.alias: kept}, node.values)})
+            plan = plan.bind({kept: highest})
     return plan

@@ -43,6 +43,9 @@ def top(source: str) -> Top | None:
         test = tree.args["qualify"].this
         _require(isinstance(test, exp.LTE) and test.expression.name.startswith(SETTING))
         first, *rest = test.this.args["order"].expressions
+        _require(
+            len(rest) == 1 and rest[0].this.name == "bytewise" and not rest[0].args.get("desc")
+        )
         _require(first.args.get("desc") and first.this.name == "grade")
         (column,) = first.this.expressions
         _require(isinstance(column, exp.Column))
@@ -51,8 +54,9 @@ def top(source: str) -> Top | None:
     except _OtherShapeError:
         return None
     groups = tuple(group.name for group in test.this.args["partition_by"])
-    ties = tuple(_sql(each) for each in rest)
-    return Top(groups, column.name, test.expression.name.removeprefix(SETTING), ties)
+    tie, k = rest[0].this.expressions[0].name, test.expression.name.removeprefix(SETTING)
+    tree.set("qualify", None)
+    return Top(groups, column.name, tie, k, "select" + _sql(tree).removeprefix("SELECT"))
 
 
 def pair_sum(source: str, terms: str | None, nearest: str | None) -> PairSum | None:
@@ -114,8 +118,8 @@ def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum
     nearest = None
     if top_k and (kept := top(top_k)):
         _require({made[name] for name in kept.groups} == {*keys})
-        by_axis = [(f"bytewise({name})",) for name in made if made[name] in axes.values()]
-        _require(kept.ties in by_axis and len(tables_used := _tables(made[kept.column])) == 1)
+        tables_used = _tables(made[kept.column])
+        _require(made[kept.tie] in axes.values() and len(tables_used) == 1)
         side, grade = aliases.index(min(tables_used)), f"grade({_sql(made[kept.column])})"
         nearest = side, factors[side].setdefault(grade, len(factors[side]))
 
@@ -125,9 +129,10 @@ def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum
         _require(len(outputs) == 1)
         columns = [f"{_sql(key)} as id", f"{_sql(axes[key.table])} as axis"]
         columns += [f"cast({factor} as double) as f{n}" for factor, n in own.items() if n]
-        kept = [f"({_sql(test)})" for test in tests if _tables(test) <= {key.table}]
-        kept += [f"{_sql(column)} is not null" for column in (key, axes[key.table])]
-        query = f"select {', '.join(columns)} from side as {key.table} where {' and '.join(kept)}"
+        own_tests = [f"({_sql(test)})" for test in tests if _tables(test) <= {key.table}]
+        own_tests += [f"{_sql(column)} is not null" for column in (key, axes[key.table])]
+        where = " and ".join(own_tests)
+        query = f"select {', '.join(columns)} from side as {key.table} where {where}"
         sides.append(Side(Input(tables[key.table], key.table), key.name, outputs[0].alias, query))
         outputs[0].this.replace(exp.column(name))
     _require(all(_tables(each) <= {""} for each in tree.expressions))

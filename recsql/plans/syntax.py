@@ -73,10 +73,12 @@ class PairSum:
 
 @dataclass(frozen=True)
 class Top:
-    """A SELECT that keeps the rows with the highest `column` in each group of its one input.
-    `k` names the setting that says how many, and `ties` the columns that settle ties."""
+    """A SELECT that keeps the rows with the highest `column`, and then the first `tie`, in each
+    group of its one input. `k` names the setting that says how many, and `rest` is the SELECT
+    without that cut."""
 
     groups: tuple[str, ...]
     column: str
+    tie: str
     k: str
-    ties: tuple[str, ...]
+    rest: str

@@ -1,8 +1,9 @@
 """The sums of given pairs. One side is laid out densely, a few ids at a time, and the other
 side's entries look it up."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -44,6 +45,9 @@ class Lookups:
             list(pool.map(task, edges, edges[1:]))
         return found
 
+    def _added(self, dots: Mapping[tuple[int, int], Values]) -> dict[Products, Values]:
+        return {s: reduce(np.add, map(dots.__getitem__, terms)) for s, terms in self._terms.items()}
+
     def _spans(self, targets: Values) -> Iterator[tuple[slice, Values, slice, Values]]:
         """Some pairs and where their rows start; the entries to lay out and their cells."""
         layout = self._laid.layout(False)
@@ -77,7 +81,7 @@ class Lookups:
                         (walk.data, places, walk.indptr), (stop - start, size)
                     )
                 dots = {term: walks[term[1]] @ dense[term[0]] for term in terms}
-                yield part, {s: sum(dots[term] for term in ts) for s, ts in self._terms.items()}
+                yield part, self._added(dots)
             for table in dense.values():
                 table[slice(None) if 8 * len(cells) > size else cells] = 0
 
@@ -144,7 +148,7 @@ class NearestLookups(Lookups):
                 laid = {0: met} | {f: table.take(picked) * met for f, table in dense.items()}
                 walked = {f: values.take(own) for f, values in self._own.items()} | {0: met}
                 dots = {t: np.einsum("ij,ij->i", laid[t[0]], walked[t[1]]) for t in terms}
-                yield at, {s: sum(dots[term] for term in ts) for s, ts in self._terms.items()}
+                yield at, self._added(dots)
             keys[slice(None) if 8 * len(cells) > size else cells] = 0
 
 
