@@ -29,6 +29,10 @@ T = TypeVar("T")
 # DuckDB aborts one of two conflicting writes, so connections to one database take turns.
 _LOCKS: dict[tuple[str, str], threading.RLock] = defaultdict(threading.RLock)
 _RETRIED = (duckdb.OutOfMemoryException, duckdb.OutOfRangeException, duckdb.ConversionException)
+_FINDS_NAMES = (
+    "select current_setting('python_enable_replacements') "
+    "and current_setting('enable_external_access')"
+)
 _ROW_GROUP = 122_880
 _UNITS = {"bytes": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50}
 
@@ -218,10 +222,16 @@ class DuckDB(Engine):
     def lent(self, rows: "pa.Table") -> Iterator[str]:
         connection, view = self._cursor().connection, unique("recsql_rows")
         # Each batch is one thread's task, and a checkpoint would rewrite any that spill over.
-        connection.register(view, type(rows).from_batches(rows.to_batches(_ROW_GROUP), rows.schema))
+        rows = type(rows).from_batches(rows.to_batches(_ROW_GROUP), rows.schema)
+        # A registered table stays in memory until the transaction ends. One that DuckDB finds by
+        # its name in this module does not, unless the connection's owner has turned that off.
+        globals()[view] = rows
         try:
+            if not self.value(_FINDS_NAMES):
+                connection.register(view, rows)
             yield view
         finally:
+            del globals()[view]
             with suppress(duckdb.Error):
                 connection.unregister(view)
 

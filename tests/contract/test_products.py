@@ -2,8 +2,11 @@
 
 import itertools
 import uuid
+import weakref
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import recsql
@@ -120,3 +123,15 @@ def test_no_sum_of_a_job_is_left_to_sql(monkeypatch, name, kinds):
             model.predict_many()
     assert None not in seen
     assert kinds <= seen
+
+
+def test_a_block_is_freed_before_its_job_ends(db):
+    engine, numbers = db.installation.engine, np.arange(1000)
+    held = weakref.ref(numbers)
+    with engine.snapshot():
+        with engine.lent(pa.table({"n": numbers})) as rows:
+            assert (
+                engine.value(f"select sum(a.n) from {rows} as a join {rows} using (n)") == 499_500
+            )
+        del numbers
+        assert held() is None
