@@ -1,6 +1,6 @@
 """Jobs that compute a large relation for one range of ids at a time."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Collection, Generator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -16,6 +16,7 @@ from recsql.plans.plan import Plan, Step
 _MAX_BLOCK_ROWS = 2**22
 _BYTES_PER_BLOCK_ROW = 512
 _BYTES_PER_STORED_PAIR = 48  # in scratch and once more, compressed, in the database
+_MANY_STEPS = 6
 _PAIRS_PER_ROW = 100  # a guess, where SQL makes the sums
 
 
@@ -58,11 +59,21 @@ class BlockJob(Job):
             return self.materialize(self.share(plan, name, ()), name)
         work = _Work(plan, name, split.best, cuts, tuple(pending))
         for part in work.innermost:
-            plan = self.share(plan, part, ())
+            plan = self._with_sides(self.share(plan, part, ()), part, cuts)
         key = plan.render(name)
         if key not in self.tables:
             self._fill(key, replace(work, plan=plan), split.label)
         return plan.instead({name: self.tables[key]})
+
+    def _with_sides(self, plan: Plan, name: str, cuts: Collection[str]) -> Plan:
+        """Keep an input of a sum that takes many steps, since another sum may read it too."""
+        found = shortcuts.pair_sum(plan, name)
+        for side in (found.left, found.right) if found else ():
+            under = plan.closure(side)
+            n_steps = sum(isinstance(plan.node(each), Step) for each in under)
+            if n_steps >= _MANY_STEPS and not {*under}.intersection(cuts):
+                plan = self.materialize(plan, side)
+        return plan
 
     @staticmethod
     def _is_light(plan: Plan, name: str) -> bool:

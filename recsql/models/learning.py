@@ -1,6 +1,7 @@
 """Learn `auto`'s weights from held-out rows. SQL makes the examples, and scores with the result."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from recsql.plans.plan import Workbench
@@ -64,18 +65,20 @@ def _weights(start: dict[str, Any], columns: Mapping[str, Any], n_wanted: Any) -
     totals = np.add.reduceat(shares, firsts)[user]
     first = np.array([0] * len(TERMS) + [np.log(_SHARPNESS)] + [start[n] for n in EXPONENTS])
 
+    dot = partial(np.einsum, "...j,j")  # BLAS's threads would spin between products this small.
+
     def loss(point: Any) -> tuple[float, Any]:
         factors, sharpness, exponents = np.exp(point[:5]), np.exp(point[5]), point[6:]
-        linked = factors[:4] @ terms[:4]
+        linked = np.einsum("i,ij", factors[:4], terms[:4])
         value = np.maximum(linked, 0) + factors[4] * terms[4]
-        log_score = np.log(value) + exponents @ logs
+        log_score = np.log(value) + np.einsum("i,ij", exponents, logs)
         logits = sharpness * (log_score - np.maximum.reduceat(log_score, firsts)[user])
         logits -= np.log(np.add.reduceat(np.exp(logits), firsts))[user]
         slopes = sharpness * (np.exp(logits) * totals - shares)
-        by_term = [*terms[:4] @ (slopes / value * (linked > 0)), terms[4] @ (slopes / value)]
-        gradient = np.array([*factors * by_term, slopes @ log_score, *logs @ slopes])
+        by_term = [*dot(terms[:4], slopes / value * (linked > 0)), dot(terms[4], slopes / value)]
+        gradient = np.array([*factors * by_term, dot(slopes, log_score), *dot(logs, slopes)])
         pull = _PULLS * (point - first)
-        total = pull @ (point - first) / 2 - shares @ logits
+        total = pull @ (point - first) / 2 - dot(shares, logits)
         return total / len(firsts), (gradient + pull) / len(firsts)
 
     bounds = [(-np.log(most), np.log(most)) for most in _MOST_FACTORS]
