@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.optimize  # noqa: F401
 
 import recsql
 import recsql.jobs.products
