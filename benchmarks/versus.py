@@ -38,9 +38,8 @@ def _figures(result: Result) -> str:
 
 
 def _compare(job: str, mine: Result, peer: str, theirs: Result) -> None:
-    row(
-        [job, _figures(mine), peer, _figures(theirs), f"{theirs['seconds'] / mine['seconds']:.1f}x"]
-    )
+    ratio = theirs["seconds"] / mine["seconds"]
+    row([job, _figures(mine), peer, _figures(theirs), f"{ratio:.{1 if ratio >= 2 else 2}f}x"])
 
 
 def _repeated(options: Namespace, job: str, *arguments: object) -> Result:
