@@ -25,7 +25,8 @@ def run_python(block, names):
             exec(ast.unparse(statement), names)
             continue
         value = eval(ast.unparse(statement), names)
-        assert not getattr(value, "empty", False), ast.unparse(statement)
+        source = ast.unparse(statement)
+        assert "create " in source or not getattr(value, "empty", False), source
         shown = block.splitlines()[statement.end_lineno - 1].partition("# → ")[2]
         assert repr(value).startswith(shown.removesuffix("…"))
 

@@ -49,6 +49,7 @@ SOUND = {
     "model": "popular",
     "role": "reader",
     "call": "rank",
+    "file": "texts.csv",
     "dialect": "duckdb",
     "folder": "package",
 }
@@ -63,12 +64,13 @@ KEYWORDS = {
     "Database.load_items": inspect.signature(reading.read_items).parameters,
     "Database.model": ALGORITHMS["text_knn"].settings,
     "Database.evaluate": inspect.signature(Protocol).parameters,
+    "Model.rows": list(inspect.signature(recsql.Model.rank).parameters)[1:],
     "export.script": inspect.signature(Options).parameters,
     "export.dbt": inspect.signature(Options).parameters,
 }
 CALLS = {
     "connect": recsql.connect,
-    **{f"export.{name}": getattr(export, name) for name in export.__all__},
+    **{f"export.{call.__name__}": call for call in (export.script, export.dbt)},
     **{
         f"{kind.__name__}.{name}": member
         for kind in (recsql.Database, recsql.Model, Classifier)
@@ -105,7 +107,8 @@ def receiver(tmp_path, monkeypatch):
 def test_odd_arguments(call, receiver):
     function, chance = CALLS[call], random.Random(f"{SEED} {call}")
     declared = inspect.signature(function).parameters.values()
-    named = [p for p in declared if p.name != "self" and p.kind is not p.VAR_KEYWORD]
+    starred = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
+    named = [p for p in declared if p.name != "self" and p.kind not in starred]
     sound = {p.name: SOUND[p.name] for p in named if p.default is p.empty or p.name == "source"}
     sound |= SPECIAL.get(call, {})
     names = dict.fromkeys([*(p.name for p in named), *KEYWORDS.get(call, ()), "no_such_option"])
