@@ -34,7 +34,7 @@ try:
     if work in ("install", "upgrade"):
         db = recsql.connect(path)
     elif work == "load":
-        db.load(rows)
+        db.load(rows, fit=False)  # a refit commits by itself
     else:
         db.model("slope_one" if work == "refit" else "rp3beta").fit()
     db.close()
@@ -130,7 +130,8 @@ def test_a_full_disk(folder, tmp_path, work):
 )
 def test_ctrl_c_stops_long_work(target, call):
     worker = (
-        "import sys, pandas, pyarrow, recsql\n"
+        "import signal, sys, pandas, pyarrow, recsql\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # a background job ignores it
         "db = recsql.connect(sys.argv[1])\n"
         "db.sql('insert into ratings (user_id, item_id, rating) select i % 9001, i % 101, i % 7 '\n"
         "       'from generate_series(1, 400000) as t(i)')\n"
