@@ -50,7 +50,7 @@ def old_file(write_old, tmp_path_factory):
 @pytest.fixture
 def old(target, write_old, request):
     if target.startswith("postgresql"):
-        return target, write_old(target)
+        return target, write_old(request.getfixturevalue("direct_url"))  # it needs a session
     path, before = request.getfixturevalue("old_file")
     return shutil.copy(path, target), before
 
