@@ -166,9 +166,12 @@ class Model:
 
         return self.handle.answer(batch.audience, item, n, Filters.among(locals()))
 
-    def explain(self, user: Any, item: Any, *, history: Any = None) -> "pd.DataFrame":
-        """The terms behind a score. Their contributions add up to `raw_score`."""
-        return self._ask(answers.explain, user, item, history)
+    def explain(
+        self, user: Any, item: Any, *, history: Any = None, include_rated: bool = False
+    ) -> "pd.DataFrame":
+        """The terms behind a score. Their contributions add up to `raw_score`: with
+        `include_rated`, to that in a list which may hold the user's own items."""
+        return self._ask(answers.explain, user, item, history, include_rated)
 
     def sql(
         self,

@@ -178,15 +178,17 @@ def audience(item: str, n: int, form: str | None, **options: Any) -> None:
 @click.command()
 @click.option("--user")
 @click.option("--item", required=True)
+@common.flag("--include-rated", "As in a list that may hold the user's own items.")
 @_history
 @_asking
 def explain(
     user: str | None, item: str, history: tuple[str, ...], form: str | None, **options: Any
 ) -> None:
     """Show the terms behind a score."""
+    repeats = bool(options.pop("include_rated"))
     with common.opened(options) as db:
         model, own = common.chosen_model(db, options, DEFAULT_RANKER), _parse_history(history)
-        result = model.rows("explain", user, item, history=own)
+        result = model.rows("explain", user, item, history=own, include_rated=repeats)
         show(result, form)
         if all(row[1] is None for row in result.rows):
             _note_unknown(model, user=None if own else user, item=item)

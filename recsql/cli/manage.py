@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from recsql import DEFAULT_PREDICTOR, DEFAULT_RANKER, Model, RecsqlError, targets
+from recsql import DEFAULT_PREDICTOR, DEFAULT_RANKER, Model, RecsqlError, Rows, targets
 from recsql.cli import common
 from recsql.cli.output import note, say, show
 
@@ -53,11 +53,16 @@ def status(form: str | None, **options: Any) -> None:
     """Show what is stored, and how stale each model is."""
     with common.opened(options) as db:
         found = db.status()
-    if form in (None, "table"):
+    models = found.rows()
+    if form in (None, "table"):  # What a fit learned is too long for a cell.
         say(found.summary())
+        show(Rows(models.columns[:-1], [row[:-1] for row in models.rows]), "table")
+        for model in found.models:
+            if model["learned"]:
+                say(f"{model['model']}: {model['learned']}")
     else:
         note(found.summary())
-    show(found.rows(), form or "table")
+        show(models, form)
 
 
 @click.command()

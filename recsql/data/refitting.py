@@ -26,16 +26,19 @@ def after_load(installation: Installation, report: LoadReport, fit: Choice) -> L
         fitted = name in installation.state().catalog.fits
         if fit is True or fitted or Handle(installation, name).look(fitting.is_slow):
             wanted.append(name)
+
+    def has_data(name: str) -> bool:
+        return Handle(installation, name).look(fitting.has_data)
+
     seconds = {}
-    for name in dict.fromkeys(wanted):
-        if Handle(installation, name).look(fitting.has_data):
-            started = time.perf_counter()
-            Handle(installation, name).fit()
-            seconds[name] = time.perf_counter() - started
+    for name in filter(has_data, dict.fromkeys(wanted)):
+        started = time.perf_counter()
+        Handle(installation, name).fit()
+        seconds[name] = time.perf_counter() - started
     return replace(
         report,
         fitted=seconds,
-        unfitted=[name for name in report.unfitted if name not in seconds],
+        unfitted=[name for name in report.unfitted if name not in seconds and has_data(name)],
         stale=[name for name in stale if name not in seconds],
     )
 

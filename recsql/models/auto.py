@@ -176,6 +176,7 @@ def _summary(rows: Sequence[Mapping[str, Any]]) -> str:
 def _auto(settings: Settings, data: Data) -> Recipe:
     values = text.TEXT_KNN.complete({"columns": settings["columns"], "k": 30})
     texts = text.text_steps(values, data)
+    texts |= {"descriptions": texts["documents"], "documents": step("decade_texts")}
     steps = _signals(settings, data) | texts | _similarity()
     steps |= {
         "popular_items": step("item_order", merits="trending_merits"),
@@ -199,7 +200,7 @@ def _auto(settings: Settings, data: Data) -> Recipe:
         explained="auto_terms",
         fills_similar=True,
         base="base",
-        reason="trending",
+        reason="popular",
         fill_reason="trending",
         published={"weights": "auto_weights"},
         summary=("auto_weights", _summary),

@@ -170,6 +170,7 @@ def _recipe(models: Models, settings: Settings, data: Data) -> Recipe:
         for_repeats=for_repeats,
         matches=tuple(m.moved(name) for m in members for name in m.matches) or ("terms",),
         explained="ranker_terms" if terms else "terms",
+        reason="popular" if terms else "highly rated",
         published={"weights": "blend_weights"},
         summary=("blend_weights", _summary),
         watch=_union(watched) if watched else None,

@@ -14,13 +14,13 @@ TERMS = {
     "next_items": "what comes next",
     "similar_text": "similar text",
     "repeats": "the user's repeats",
-    "base": "no link",
+    "base": "the item alone",
 }
 EXPONENTS = {
-    "popularity": "popular",
-    "fast_trend": "rising now",
-    "slow_trend": "rising lately",
-    "well_liked": "well liked",
+    "popularity": "popularity",
+    "fast_trend": "short trend",
+    "slow_trend": "long trend",
+    "well_liked": "being well liked",
 }
 _MIN_USERS = 30
 # Without bounds the learner would favour items that are never among its candidates.

@@ -25,7 +25,7 @@ def refuse_baskets(rows: list[Row], label: str) -> None:
     if lines and not has_gaps and _look_like_baskets(lists):
         raise RecsqlError(
             f"{label} looks like lists of items, with no column of users. Pass --basket-lines if "
-            "each line is one basket, or give every row the same columns and name them."
+            "each line is one basket. If it is a table, pass positions such as --user 1 --item 2."
         )
 
 
@@ -48,7 +48,7 @@ def _look_like_baskets(lists: list[Row]) -> bool:
         return numbers > 0.7 and is_uneven and len(lengths) > (2 if one & two else 3)
     if is_uneven:
         return len(lengths) > 2 or bool(one & (two | three))
-    return 2 * len(three & one) > len(three) and 2 * len(three & two) > len(three)
+    return 3 * len(one & two | one & three | two & three) >= len(one | two | three)
 
 
 def _start_with_ids(lines: list[Row]) -> bool:

@@ -84,7 +84,10 @@ def read_ratings(
         decimal,
         wide,
     )
-    hints = Hints(header, wide, basket_lines, columns=[*named.values()], may_be_baskets=not wide)
+    is_table = wide or not (user is None or item is None)
+    hints = Hints(
+        header, wide, basket_lines, columns=[*named.values()], may_be_baskets=not is_table
+    )
     with open_sheet(source, FileOptions(encoding, delimiter, sheet, hints, skip_bad)) as table:
         choice = start_choice(table, ignore, **named)
         if wide:

@@ -82,12 +82,15 @@ def for_user(plan: Plan, scorer: Scorer, user: Id, history: Any = None) -> Plan:
     return plan.bind(supplied=supplied, history="supplied_history")
 
 
-def for_pair(scorer: Scorer, user: object, item: object, history: Any = None) -> Plan:
+def for_pair(
+    scorer: Scorer, user: object, item: object, history: Any = None, repeats: bool = False
+) -> Plan:
     if user is None and history is None:
         raise RecsqlError("Name a user, or give a history.")
     pair = user_id(scorer, user), ids.convert(item, scorer.ids["item_id"])
     asked = id_rows(scorer, [pair], "user_id", "item_id")
-    plan = scorer.predictions(few=True).bind(scoring.ONE_PAIR, asked=asked)
+    plan = scorer.plan.bind(scorer.recipe.for_repeats) if repeats else scorer.plan
+    plan = scorer.predictions(plan, few=True).bind(scoring.ONE_PAIR, asked=asked)
     return for_user(plan, scorer, pair[0], history)
 
 
@@ -255,8 +258,10 @@ def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filte
     return _titled(runner, scorer, later(result, filters.offset))
 
 
-def explain(runner: Runner, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
-    plan = for_pair(_quick(runner, scorer), user, item, history)
+def explain(
+    runner: Runner, scorer: Scorer, user: object, item: object, history: Any, repeats: bool
+) -> Rows:
+    plan = for_pair(_quick(runner, scorer), user, item, history, repeats)
     result = _ranked(runner, scorer, plan, "explanation", scoring.EXPLANATION)
     if scorer.rates and result.rows[0][4] is None:
         fitting.require_data(runner, scorer)

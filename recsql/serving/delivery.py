@@ -23,13 +23,15 @@ def rank_all(
         state = handle.installation.state()
         given = visitors.read(handle.current(state)[1], history, state.catalog.event_weights)
         users = given.users if users is None else users
-    destination = _destination(handle, into, to, only=users, needs_ratings=history is None)
+    needs = {"needs_ratings": history is None, "needs_items": bool(filters.where)}
+    destination = _destination(handle, into, to, only=users, **needs)
     return _delivered(handle, destination, batch.rank_all, check_n(n), users, given, filters)
 
 
 def similar_all(handle: Handle, n: int, filters: Filters, into: object, to: Any) -> Any:
     by_text = handle.look(lambda runner, scorer: scorer.recipe.without_ratings)
-    destination = _destination(handle, into, to, key="item_id", needs_ratings=not by_text)
+    needs = {"needs_ratings": not by_text, "needs_items": by_text or bool(filters.where)}
+    destination = _destination(handle, into, to, key="item_id", **needs)
     return _delivered(handle, destination, batch.similar_all, check_n(n), filters)
 
 

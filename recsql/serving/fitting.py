@@ -59,7 +59,7 @@ def require_data(runner: Runner, scorer: Scorer, *, allow_empty: bool = False) -
         raise RecsqlError("There are no ratings yet. Add some with load, use or rate.")
     raise RecsqlError(
         f"{scorer.name} predicts ratings, and this data has only interactions. Use a ranking "
-        "model, such as auto, rp3beta, cooccurrence, ease, buy_again or popular."
+        "model, such as auto, rp3beta, cooccurrence, ease, als, buy_again or popular."
     )
 
 

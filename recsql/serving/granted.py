@@ -123,7 +123,11 @@ def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filte
     return answers.later(_titled(engine, call), filters.offset)
 
 
-def explain(runner: Runner, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
+def explain(
+    runner: Runner, scorer: Scorer, user: object, item: object, history: Any, repeats: bool
+) -> Rows:
+    if repeats and scorer.recipe.for_repeats:
+        raise RecsqlError(CANNOT_READ)
     call = _call(runner.engine, scorer, "explain", _pair(scorer, user, item, history))
     return _titled(runner.engine, call, wanted=scorer.recipe.neighbour == "item")
 

@@ -75,15 +75,15 @@ def deeds(names: Iterable[str]) -> dict[str, str | None]:
 
 
 def meanings(met: Collection[str]) -> dict[str, list[str]]:
-    """The types that a caller may name, and those in the data that each stands for. A usual name
-    that the data lacks stands for its other spellings, and `purchase` for any word for one."""
-    kinds = {name: _usual(name) for name in met}
+    """The types that a caller may name, and those in the data that each stands for: all its
+    spellings and, for a purchase, any word for one."""
     bought = _DEEDS["bought X"].split()
-    usual = {
-        name: [name, *(m for m in met if kinds[m] in (bought if name in bought else [name]))]
-        for name in USUAL
+    usual = {name: _usual(name) or name for name in (*USUAL, *met)}
+    kinds = {name: "purchase" if kind in bought else kind for name, kind in usual.items()}
+    return {
+        name: list(dict.fromkeys([name, *(other for other in met if kinds[other] == kind)]))
+        for name, kind in kinds.items()
     }
-    return usual | {name: [name] for name in met}
 
 
 def spelled(name: object) -> str:

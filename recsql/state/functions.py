@@ -122,19 +122,13 @@ def _inputs(scorer: Scorer) -> Nodes:
         ids_in = f"select distinct {element} as item_id from texts where {element} is not null"
         nodes |= {f"{name}_texts": step(unnested), name: step(ids_in, texts=f"{name}_texts")}
     meanings = [
-        (name, event)
-        for name, events in scorer.facts.event_meanings.items()
-        for event in events
-        if len(events) > 1
+        (name, event) for name, events in scorer.facts.event_meanings.items() for event in events
     ]
     return nodes | {
         "meanings": Source(
             scorer.data.dialect.values({"name": "varchar", "event": "varchar"}, meanings)
         ),
-        "barring": step(
-            "select coalesce(meanings.event, lower(given.event)) as event "
-            "from event_names as given left join meanings on lower(given.event) = meanings.name"
-        ),
+        "barring": step("named_events"),
     }
 
 

@@ -34,7 +34,8 @@ def is_file(into: object) -> bool:
 class Destination:
     """Where lists go. Make it before the work, so that a wrong one is refused early.
 
-    The lists are keyed by `key`. With `only`, just the rows of those ids are replaced.
+    The lists are keyed by `key`. With `only`, just the rows of those ids are replaced. Lists that
+    come out empty because a source that they need is empty replace nothing.
     """
 
     def __init__(
@@ -45,12 +46,14 @@ class Destination:
         key: str = "user_id",
         only: Iterable[Any] | None = None,
         needs_ratings: bool = True,
+        needs_items: bool = False,
     ) -> None:
         self._installation, self._engine = installation, installation.engine
         self._into, self._key, self._needs_ratings = str(into), key, needs_ratings
+        self._needs_items = needs_items
         self._only = None if only is None else list(only)
         self._check(into)
-        self._require_ratings()
+        self._require("events", "ratings", needs_ratings)
         # An id that is asked for gets a list even without ratings, unless it lost them meanwhile.
         self._known = self._having_ratings(installation.state().catalog)
 
@@ -74,7 +77,8 @@ class Destination:
             cells = ", ".join(f"{engine.dialect.cast(values[c], types[c])} as {c}" for c in types)
             new = f"(select {cells} from {source} as made)"
             if not engine.run(f"select 1 from {new} as t limit 1").rows:
-                self._require_ratings()
+                self._require("events", "ratings", self._needs_ratings)
+                self._require("items", "items", self._needs_items)
             return self._store(job, new, types)
 
     def _check(self, into: object) -> None:
@@ -99,11 +103,11 @@ class Destination:
             self._write_table(job, catalog, new, types)
             return int(job.engine.value(f"select count(*) from {new} as t"))
 
-    def _require_ratings(self) -> None:
-        some = self._installation.state().data.render("events", "1") + " limit 1"
-        if self._needs_ratings and not self._engine.run(some).rows:
+    def _require(self, relation: str, noun: str, is_needed: bool) -> None:
+        some = self._installation.state().data.render(relation, "1") + " limit 1"
+        if is_needed and not self._engine.run(some).rows:
             raise RecsqlError(
-                f"There are no ratings to make lists from, so {self._into} was left as it is. "
+                f"There are no {noun} to make lists from, so {self._into} was left as it is. "
                 "Load some, or check that the source table was filled."
             )
 

@@ -24,7 +24,8 @@ select
 from short_items
 inner join popular_items on popular_items.place <= short_items.n_found + :n + 1
 where
-    short_items.item_id <> popular_items.item_id and popular_items.merit > 0
+    short_items.item_id <> popular_items.item_id
+    and (popular_items.merit > 0 or popular_items.n_users = 0)
     and not exists (
         select 1 from found
         where found.item_id = short_items.item_id and found.other_item_id = popular_items.item_id

@@ -1,5 +1,6 @@
 -- One row per user and item of theirs: its strength, weighed in three ways by how many
 -- of the user's times lie after it. Each way adds up to 1 for a user, signs aside.
+-- A dislike's habit is -1, so that it outweighs what speaks for the item.
 -- A supplied history's turns count as times, where the data has any.
 -- Input: own_strengths (strengths.sql over history).
 with latest as (
@@ -27,14 +28,14 @@ weighed as (
         user_id, item_id,
         strength / sqrt(place) as lasting,
         strength * power(cast(0.6 as double), least(place, 60)) as recent,
-        case when strength > 0 then greatest(coalesce(n_times, 0), strength) else strength end
+        case when strength > 0 then greatest(coalesce(n_times, 0), strength) else 0 end
         / sqrt(sqrt(place)) as habit
     from placed
 ),
 
 sizes as (
     select
-        user_id, sum(abs(lasting)) as lasting, sum(abs(recent)) as recent, sum(abs(habit)) as habit
+        user_id, sum(abs(lasting)) as lasting, sum(abs(recent)) as recent, sum(habit) as habit
     from weighed
     group by user_id
 )
@@ -42,7 +43,7 @@ sizes as (
 select
     weighed.user_id, weighed.item_id, weighed.lasting / nullif(sizes.lasting, 0) as lasting,
     weighed.recent / nullif(sizes.recent, 0) as recent,
-    weighed.habit / nullif(sizes.habit, 0) as habit
+    case when weighed.lasting < 0 then -1 else weighed.habit / nullif(sizes.habit, 0) end as habit
 from weighed
 inner join sizes on weighed.user_id = sizes.user_id
 where sizes.lasting > 0

@@ -1,8 +1,8 @@
 -- One row per listed user and item: the user's own item that did most to put it there.
 -- Other users are never a reason, and nor is an item that the user disliked.
 -- Inputs: terms (kind, user_id, item_id, other_id, weight, value), as explain shows them,
--- and own_strengths, which is empty for a ranking model: its values have the same sign.
--- Also own_strengths (../interest/strengths.sql over history).
+-- and own_strengths (../interest/strengths.sql over history). That is empty for a ranking
+-- model, whose values already have the strengths' signs.
 with contributions as (
     select user_id, item_id, other_id, sum(weight * value) as contribution
     from terms

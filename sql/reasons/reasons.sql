@@ -11,8 +11,9 @@ select
                 'because you '
                 || replace(deeds.deed, 'X', coalesce(items.title, cast(deeds.item_id as varchar)))
         when coalesce(popular_items.n_users, 0) = 0 then 'new'
-        when listed.source = 'model' and (:rates or listed.raw_score > 0) then :reason
-        when listed.source <> 'model' and popular_items.merit > 0 then :fill_reason
+        when listed.source = 'model' and :rates then :reason
+        when popular_items.merit > 0 and listed.source <> 'model' then :fill_reason
+        when popular_items.merit > 0 and listed.raw_score > 0 then :reason
         else 'something different'
     end as because
 from listed

@@ -56,6 +56,21 @@ def test_explain_adds_up_by_signal_and_by_item(shop):
     assert parts.groupby("other_id")["contribution"].sum().idxmax() == 12
 
 
+def test_explain_adds_up_for_a_repeat(shop):
+    first = shop.rank(0, 1, include_rated=True).iloc[0]
+    parts = shop.explain(0, first["item_id"], include_rated=True)
+    assert parts["contribution"].sum() == pytest.approx(first["score"])
+    assert "repeats" in set(parts["kind"])
+
+
+def test_a_year_counts_as_its_decade(db):
+    films = {"title": ["Ghost (1961)", "Cowboy (1961)", "Sea (1968)", "Town (1990)"]}
+    db.load(pd.DataFrame({"user": [1], "item": [3]}), implicit=True)
+    db.load_items(pd.DataFrame({"item_id": range(4), **films}))
+    alike = db.similar(0).set_index("item_id")["similarity"]
+    assert alike[1] == pytest.approx(alike[2]) and alike[2] > 0.01 > alike[3]
+
+
 def test_the_latest_event_and_a_new_item_count_without_a_fit(store):
     store.load(series(40), items=BOOKS)
     store.model("auto").fit()

@@ -53,6 +53,15 @@ def test_an_empty_source_keeps_the_old_lists(target, into):
         assert_same(written(db, into), before)
 
 
+def test_empty_items_keep_the_old_filtered_lists(store, into):
+    store.load(RATINGS, items=pd.DataFrame({"item_id": range(9), "in_stock": True}))
+    count = store.rank_all(2, where="in_stock", into=into)
+    store.sql("delete from items")
+    with pytest.raises(recsql.RecsqlError, match="no items to make lists from"):
+        store.rank_all(2, where="in_stock", into=into)
+    assert len(written(store, into)) == count > 0
+
+
 @pytest.mark.parametrize("users", [None, [2, 3, 99]])
 def test_a_user_forgotten_during_the_job_stays_forgotten(store, target, monkeypatch, users):
     store.load(RATINGS)

@@ -91,8 +91,30 @@ def test_exclude_events(shop):
     assert listed(7) == {CUP, JAM, BUN}
     assert listed(7, exclude_events=["Purchase"]) == {POT, CUP, JAM, BUN}
     assert listed(9, exclude_events="dislike") == {POT, CUP, JAM, BUN}
+    assert listed(9, exclude_events="purchase") == {POT, CUP, JAM, BUN}  # they dislike the tea
     with pytest.raises(recsql.RecsqlError, match=r"no event of type 'purchse'.*transaction"):
         shop.rank(7, exclude_events=["purchse"])
+    with pytest.raises(recsql.RecsqlError, match="no event of type purchse"):
+        shop.sql("select * from popular_rank_again(7, exclude_events := array['purchse'])")
+
+
+def test_every_word_for_a_purchase_keeps_its_item_out(db):
+    kinds = ["purchase", "order", "purchased", "view", "viewed"]
+    db.load(pd.DataFrame({"user": "a", "item": range(5), "event": kinds}))
+    assert set(db.rank("a", exclude_events=["purchase"])["item_id"]) == {3, 4}
+    assert set(db.rank("a", exclude_events=["view"])["item_id"]) == {0, 1, 2}
+
+
+def test_a_disliked_item_comes_last_among_repeats(db):
+    db.load(pd.concat([EVENTS, EVENTS.tail(1).assign(item_id=POT, event="transaction")]))
+    assert db.rank(9, include_rated=True)["item_id"].tolist()[-1] == TEA
+
+
+def test_only_a_liked_item_is_called_popular(db):
+    db.load(pd.DataFrame({"user": [1, 2, 2, 3], "item": list("aabc"), "rating": [5, 5, 1, 5]}))
+    assert reasons(db.rank(1, reasons=True)) == {"c": "popular", "b": "something different"}
+    mix = db.model("blend", models=["rp3beta", "trending"])
+    assert reasons(mix.rank(n=1, reasons=True)) == {"a": "popular"}
 
 
 def test_the_same_in_sql(shop, together):

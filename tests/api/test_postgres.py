@@ -205,7 +205,7 @@ def test_jobs_through_a_pooler_with_a_pasted_url(postgres_url, owner, compute):
             assert model.rank_all(2, into="picks") == len(model.rank_all(2))
         assert_same(db.model("item_knn", k=40).fit().rank(4), model.rank(4))
         assert db.status().ratings == len(RATINGS)
-        assert len(db.evaluate(["popular"])) == 1
+        assert list(db.evaluate(["popular"])["model"]) == ["popular", "trending"]
         assert len(model.predict_many(pd.concat([RATINGS] * 5))) == 5 * len(RATINGS)
     assert owner("select count(distinct user_id) from recs.picks") == [(14,)]
     assert not owner("select 1 from pg_class where relpersistence = 't'")
@@ -335,4 +335,4 @@ def test_a_read_only_session_runs_jobs(postgres_url, direct_url, owner, superuse
         assert_same(db.model("item_knn", k=40).fit().rank_all(3), expected)
         assert model.rank_all(3, into=file) == len(pd.read_parquet(file)) == len(expected)
         assert model.predict_many(pd.concat([RATINGS] * 5))["score"].count() == 5 * len(RATINGS)
-        assert len(db.evaluate(["popular"])) == 1
+        assert list(db.evaluate(["popular"])["model"]) == ["popular", "trending"]

@@ -31,6 +31,16 @@ def test_one_basket_per_line(save, content):
         read_ratings(save(content), skip_bad=True)
 
 
+@pytest.mark.parametrize(
+    "content", ["milk,bread,eggs\nbeer,chips,nuts\nmilk,eggs,beer\n", "milk,bread\nbread,beer\n"]
+)
+def test_baskets_of_one_length_are_a_question(save, content):
+    with pytest.raises(RecsqlError, match=r"--basket-lines.*--user 1 --item 2"):
+        read_ratings(save(content))
+    rows = read_ratings(save(content), user=1, item=2, rating="none").rows
+    assert rows["user_id"][0].as_py() == "milk"
+
+
 def test_numbers_and_lists(save):
     assert baskets(save("4 7 9 \n7\n9 4\n")) == [[4, 7, 9], [7], [9, 4]]
     assert baskets(save('order,items\n1,"fig, nut"\n2,oil\n')) == [["fig", "nut"], ["oil"]]
