@@ -53,7 +53,7 @@ class Side:
             start = end
 
     def solve(self, others: Array, ridges: Array, work: Callable[[Array, Array], None]) -> None:
-        """Give `work` some rows at a time, and for each its sum of weight × q qᵀ plus its ridge."""
+        """Give `work` some rows at a time, and for each its sum of weight * q qᵀ plus its ridge."""
         padded = np.vstack([others, np.zeros_like(others[:1])])
 
         def batch(rows: Array, columns: Array, scales: Array | None) -> None:

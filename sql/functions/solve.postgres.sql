@@ -9,7 +9,8 @@ select (
                 select
                     case
                         when i / w = p - 1 then m[i + 1] / m[(p - 1) * w + p + 1]
-                        else m[i + 1] - m[i - i % w + p + 1] / m[(p - 1) * w + p + 1]
+                        else
+                            m[i + 1] - m[i - i % w + p + 1] / m[(p - 1) * w + p + 1]
                             * m[(p - 1) * w + i % w + 1]
                     end
                 from generate_series(0, w * (w - 1) - 1) as i
