@@ -105,12 +105,16 @@ def _sides(engine: Engine, plan: Plan, found: Found, bounded: bool) -> "list[pa.
         left=Step(shape.left.query, {"side": found.left}, node.values),
         right=Step(shape.right.query, {"side": found.right}, node.values),
     )
-    if bounded:
-        return [engine.arrow(plan.render(side)) for side in ("left", "right")]
     room = (engine.memory() or 0) // _BYTES_PER_SIDE_ROW
-    left = engine.arrow(f"{plan.render('left')} limit {room}")
-    right = engine.arrow(f"{plan.render('right')} limit {room - len(left)}")
-    return [left, right] if len(left) + len(right) < room else None
+    is_one = shape.left.query == shape.right.query
+    is_one = is_one and plan.resolve(found.left) == plan.resolve(found.right)
+    sides = []
+    for name in ("left",) if is_one else ("left", "right"):
+        sides.append(engine.arrow(plan.render(name) + f" limit {room}" * (not bounded)))
+        room -= len(sides[-1]) * (1 + is_one)
+        if room <= 0 and not bounded:
+            return None
+    return [sides[0], sides[-1]]
 
 
 def _gives(plan: Plan, name: str, step: str) -> bool:

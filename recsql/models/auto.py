@@ -124,7 +124,7 @@ def _newcomers(texts: Nodes) -> Nodes:
     return {
         "newcomers": step("newcomers"),
         "new_words": replace(words, inputs={"documents": "newcomers"}),
-        "new_tokens": step("word_tokens", words="new_words"),
+        "new_tokens": step("decade_tokens", words="new_words"),
         "new_term_counts": step("term_counts", tokens="new_tokens"),
         "new_tfidf": step("tfidf", term_counts="new_term_counts"),
         "links": "links_with_newcomers",
@@ -175,8 +175,7 @@ def _summary(rows: Sequence[Mapping[str, Any]]) -> str:
 
 def _auto(settings: Settings, data: Data) -> Recipe:
     values = text.TEXT_KNN.complete({"columns": settings["columns"], "k": 30})
-    texts = text.text_steps(values, data)
-    texts |= {"descriptions": texts["documents"], "documents": step("decade_texts")}
+    texts = text.text_steps(values, data) | {"tokens": "decade_tokens"}
     steps = _signals(settings, data) | texts | _similarity()
     steps |= {
         "popular_items": step("item_order", merits="trending_merits"),
@@ -188,10 +187,11 @@ def _auto(settings: Settings, data: Data) -> Recipe:
     }
     if settings["weights"]:
         steps["auto_weights"] = _given(settings["weights"])
-    stages = ("clock", "vocabulary", "tfidf", "auto_weights", "auto_priors", "auto_links")
+    # The largest products go first, while a fit's scratch tables have left the most memory free.
+    stages = ("clock", "vocabulary", "tfidf", "auto_similarities", "auto_links")
     return Recipe(
         steps,
-        (*stages, "auto_similarities"),
+        (*stages, "auto_weights", "auto_priors"),
         values,
         learned={} if settings["weights"] else _learned(settings, data, values),
         since_fit=_newcomers(texts),

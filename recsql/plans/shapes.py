@@ -132,7 +132,10 @@ def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum
         own_tests = [f"({_sql(test)})" for test in tests if _tables(test) <= {key.table}]
         own_tests += [f"{_sql(column)} is not null" for column in (key, axes[key.table])]
         where = " and ".join(own_tests)
-        query = f"select {', '.join(columns)} from side as {key.table} where {where}"
+        select = sqlglot.parse_one(f"select {', '.join(columns)} from side where {where}", "duckdb")
+        for column in select.find_all(exp.Column):  # The sides of a self-join then read alike.
+            column.set("table", None)
+        query = "select" + _sql(select).removeprefix("SELECT")
         sides.append(Side(Input(tables[key.table], key.table), key.name, outputs[0].alias, query))
         outputs[0].this.replace(exp.column(name))
     _require(all(_tables(each) <= {""} for each in tree.expressions))

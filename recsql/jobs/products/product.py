@@ -81,14 +81,17 @@ class Product(Shared):
         if inputs.among is not None:
             allowed = pc.is_in(right["id"], inputs.among.column(0).cast(right["id"].type))
             right = right if pc.all(allowed).as_py() else right.filter(allowed)
-        columns = (left["id"], *extra[:1]), (right["id"], *extra[1:]), (right["axis"],)
-        self.ids, self.others, axes = self._each(lambda ids: Labels(*ids), columns)
+        is_one = left is right and not extra  # The sides of a self-join share their matrices.
+        columns = (right["axis"],), (left["id"], *extra[:1]), (right["id"], *extra[1:])
+        axes, *labels = self._each(lambda ids: Labels(*ids), columns[: 3 - is_one])
+        self.ids, self.others = labels[0], labels[-1]
         self._size = len(self.ids), len(self.others)
-        self._left, self._right, self._barred = self._together(
+        self._left, other, self._barred = self._together(
             lambda: Side(left, self.ids, axes).arranged(),
-            lambda: Side(right, self.others, axes),
+            lambda: None if is_one else Side(right, self.others, axes),
             lambda: self._bars(inputs),
         )
+        self._right: Side = other or self._left
 
     def _bars(self, inputs: Inputs) -> sparse.csr_matrix | None:
         barred = [] if inputs.without is None else [self._pairs(*inputs.without.columns)]
