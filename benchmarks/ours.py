@@ -51,12 +51,12 @@ def predict(folder: str, name: str) -> Result:
     return {"seconds": seconds, "accuracy": datasets.rmse(found["score"], test)}
 
 
-def lists(folder: str, name: str) -> Result:
+def lists(folder: str, name: str, repeats: bool = False) -> Result:
     test, path = pd.read_parquet(Path(folder, "test.parquet")), fresh_copy(folder)
 
     def job() -> Any:
         with recsql.connect(path, memory_limit="2GB") as db:
-            return timed(lambda: db.model(name).fit().rank_all(10))
+            return timed(lambda: db.model(name).fit().rank_all(10, include_rated=repeats or None))
 
     seconds, (connected, found) = timed(job)
     accuracy = datasets.ndcg(found, test, found["user_id"])

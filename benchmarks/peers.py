@@ -100,7 +100,7 @@ def lenskit_one_list(folder: str) -> Result:
     }
 
 
-def _implicit(name: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
+def _implicit(name: str, repeats: bool = False) -> Callable[[pd.DataFrame], pd.DataFrame]:
     import implicit
     import scipy.sparse
     import threadpoolctl
@@ -117,7 +117,9 @@ def _implicit(name: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
         matrix = scipy.sparse.csr_matrix((np.ones(len(train), np.float32), (rows, columns)))
         model = kinds[name]()
         model.fit(matrix, show_progress=False)
-        best, _ = model.recommend(np.arange(len(users)), matrix, N=10)
+        best, _ = model.recommend(
+            np.arange(len(users)), matrix, N=10, filter_already_liked_items=not repeats
+        )
         ranks = np.tile(np.arange(1, 11), len(users))
         return pd.DataFrame(
             {"user_id": users.repeat(10), "item_id": items[best.ravel()], "rank": ranks}
@@ -126,8 +128,8 @@ def _implicit(name: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
     return lists
 
 
-def implicit_lists(folder: str, name: str) -> Result:
-    (train, test), make = _rows(folder), _implicit(name)
+def implicit_lists(folder: str, name: str, repeats: bool = False) -> Result:
+    (train, test), make = _rows(folder), _implicit(name, repeats)
     seconds, lists = timed(lambda: make(train))
     return {"seconds": seconds, "accuracy": datasets.ndcg(lists, test, train["user_id"])}
 

@@ -27,7 +27,7 @@ _RANKERS: dict[str, list[tuple[str, ...]]] = {
     "rp3beta": [_COSINE, _ALS, _TUNED_ALS, ("LensKit ItemKNN, 100 saved", "lenskit_lists")],
     "als": [_ALS, _TUNED_ALS],
 }
-_PROTOCOLS = ("movietweetings future", "online-retail future", "beauty next", "ml-1m random")
+_PROTOCOLS = list(protocols.PROTOCOLS)[:7]
 _COLUMNS = ("Job", "recsql", "Against", "Its figures", "Speed ratio")
 
 
@@ -89,10 +89,12 @@ def lists(folder: Path, options: Namespace) -> None:
 def auto(folder: Path, options: Namespace) -> None:
     heading(*_COLUMNS)
     for name in _PROTOCOLS:
-        ours.prepare(folder, *protocols.PROTOCOLS[name].load(datasets.folder()))
-        mine = _repeated(options, "ours.lists", folder, "auto")
-        theirs = _repeated(options, "peers.implicit_lists", folder, "als")
-        _compare(f"`auto`: fit, all top 10s, {name}", mine, "implicit ALS", theirs)
+        protocol = protocols.PROTOCOLS[name]
+        ours.prepare(folder, *protocol.load(datasets.folder()))
+        mine = _repeated(options, "ours.lists", folder, "auto", protocol.repeats)
+        for peer, job, kind in (_ALS, _COSINE):
+            theirs = _repeated(options, f"peers.{job}", folder, kind, protocol.repeats)
+            _compare(name, mine, peer, theirs)
 
 
 def large(folder: Path, options: Namespace) -> None:

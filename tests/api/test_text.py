@@ -152,7 +152,8 @@ def test_a_new_item_is_reached_by_its_text(db):
         )
     )
     with pytest.warns(recsql.RecsqlWarning, match="text_knn"):
-        assert db.similar("new").empty
+        assert db.model("rp3beta").similar("new").empty
+    assert db.similar("new")["item_id"][0] == "red-dust-colony"
     assert [m["model"] for m in db.status().models if m["stale"]] == ["text_knn"]
     assert model.fit().rank("ana", where="genre = 'space'")["item_id"][0] == "new"
 

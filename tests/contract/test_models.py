@@ -77,8 +77,6 @@ def refuses(database, name):
 
 @pytest.fixture(scope="module")
 def model(database, name):
-    if refuses(database, name):
-        pytest.skip(f"{name} does not run on Spark")
     return database.model(name).fit()
 
 
