@@ -23,9 +23,12 @@ def refuse_baskets(rows: list[Row], label: str) -> None:
     lists = [[cell for cell in row if cell] for row in lines]
     has_gaps = any(row[: len(own)] != own for row, own in zip(lines, lists, strict=True))
     if lines and not has_gaps and _look_like_baskets(lists):
+        otherwise = "give every row the same columns and name them"
+        if all(len(own) == 2 for own in lists):
+            otherwise = "--user 1 --item 2 if each line starts with a user"
         raise RecsqlError(
             f"{label} looks like lists of items, with no column of users. Pass --basket-lines if "
-            "each line is one basket. If it is a table, pass positions such as --user 1 --item 2."
+            f"each line is one basket, or {otherwise}."
         )
 
 

@@ -35,7 +35,7 @@ def test_one_basket_per_line(save, content):
     "content", ["milk,bread,eggs\nbeer,chips,nuts\nmilk,eggs,beer\n", "milk,bread\nbread,beer\n"]
 )
 def test_baskets_of_one_length_are_a_question(save, content):
-    with pytest.raises(RecsqlError, match=r"--basket-lines.*--user 1 --item 2"):
+    with pytest.raises(RecsqlError, match="--basket-lines"):
         read_ratings(save(content))
     rows = read_ratings(save(content), user=1, item=2, rating="none").rows
     assert rows["user_id"][0].as_py() == "milk"

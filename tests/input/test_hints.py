@@ -88,6 +88,7 @@ CASES = {
     "710,2024-05-01,4\n720,2024-05-02,3\n": set(),
     "710,2024-05-01,48.85,2.35,77\n720,2024-05-02,51.5,-0.12,78\n": set(),
     "fig,nut\nfig\nnut,oil,fig\n": {"- fig x1, - nut x1, - fig x1, - nut x1, - oil x1, - fig x1"},
+    "fig,nut\nnut,oil\n": {"- fig x1, - nut x1, - nut x1, - oil x1", "fig nut x1, nut oil x1"},
     "user,fig,nut\nal,4,\nbo,2,3\n": {"al fig 4, bo fig 2, bo nut 3"},
     "film,al,bo\nFig,4,\nNut,2,3\n": {"al Fig 4, al Nut 2, bo Nut 3"},
     "al,4,3,0\nbo,5,0,3\n": {

@@ -125,8 +125,8 @@ def test_the_users_own_tables_are_unharmed(place):
         place.put(name, frame)
     before = {name: place.read(place.schema, name) for name in theirs}
     source = {"table": f"{place.schema}.ratings", "items": f"{place.schema}.items"}
-    with pytest.raises(ScriptError):
-        place.run(place.export(**source, model="popular"))
+    with pytest.raises(ScriptError):  # On Spark, the next run removes a failed one's work tables.
+        place.run(place.export(**source, model="popular", exclude=[3]))
     place.run(place.export(**source, model="popular", into="picks", exclude=[3]))
     expected = reference(ratings, items, time="none").model("popular").rank_all(exclude=[3])
     assert_lists(place.read(place.schema, "picks"), expected)
