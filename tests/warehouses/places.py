@@ -96,7 +96,7 @@ class Postgres(Place):
         run(program("psql"), self.target, "-c", copy, input=frame.to_csv(index=False))
 
     def publish_all_tables(self):
-        owner = self.target.replace("analyst@", "postgres@")
+        owner = self.target.replace("analyst@", "postgres@").partition("&")[0]  # not the pooler
         run(program("psql"), owner, "-c", "create publication everything for all tables")
 
     def run(self, script):
