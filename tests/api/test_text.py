@@ -158,6 +158,14 @@ def test_a_new_item_is_reached_by_its_text(db):
     assert model.fit().rank("ana", where="genre = 'space'")["item_id"][0] == "new"
 
 
+def test_a_common_word_needs_no_room_for_every_pair(monkeypatch):
+    monkeypatch.setattr("recsql.engines.duckdb.DuckDB.free_disk", lambda self: 10)
+    with recsql.connect(memory_limit="200MB") as db:
+        titles = [f"the word{n % 50} name{n}" for n in range(700)]
+        db.load_items(pd.DataFrame({"item_id": range(700), "title": titles}))
+        assert len(db.model("text_knn", k=5).fit().similar(0)) == 5
+
+
 def test_sms_spam(store, data):
     rows = pd.read_csv(
         data / "sms-spam" / "spam.csv",

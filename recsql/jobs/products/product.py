@@ -123,7 +123,8 @@ class Product(Shared):
 
     @property
     def n_pairs(self) -> float:
-        return float(self._met.sum())
+        """About how many pairs it gives."""
+        return float(self._costs[0].sum())
 
     @property
     def _costs(self) -> tuple[Values, Values]:
@@ -169,7 +170,7 @@ class Product(Shared):
 
     @cached_property
     def _is_dense(self) -> bool:
-        return dense.is_full(int(self.n_pairs), self._size)
+        return dense.is_full(int(self._met.sum()), self._size)
 
     def _multiplied(self, ids: Values, sums: Collection[Products]) -> Part:
         """The pairs whose first sum is not 0."""
