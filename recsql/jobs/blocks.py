@@ -1,6 +1,6 @@
 """Jobs that compute a large relation for one range of ids at a time."""
 
-from collections.abc import Collection, Generator, Mapping
+from collections.abc import Collection, Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -15,7 +15,7 @@ from recsql.plans.plan import Plan, Step
 
 _MAX_BLOCK_ROWS = 2**22
 _BYTES_PER_BLOCK_ROW = 512
-_BYTES_PER_STORED_PAIR = 48  # in scratch and once more, compressed, in the database
+_BYTES_PER_STORED_PAIR = 48  # at worst in scratch and once more, compressed, in the database
 _MANY_STEPS = 6
 _PAIRS_PER_ROW = 100  # a guess, where SQL makes the sums
 
@@ -40,7 +40,29 @@ class _Work:
 
 class BlockJob(Job):
     def compute(self, plan: Plan, name: str, split: Split | None = None) -> Plan:
-        name, split = plan.resolve(name), split or Split("Fitting")
+        split = split or Split("Fitting")
+        work = self._planned(plan, plan.resolve(name), split)
+        if isinstance(work, Plan):
+            return work
+        if (key := work.plan.render(work.target)) not in self.tables:
+            self._fill(key, self._blocks(*self._divided(work), split.label))
+        return work.plan.instead({work.target: self.tables[key]})
+
+    def parts(self, plan: Plan, name: str) -> Iterable[str]:
+        """A product has all its inputs by now, so its sums need no scratch table."""
+        name = plan.resolve(name)
+        work = self._planned(plan, name, Split("Fitting"))
+        if isinstance(work, Plan):
+            return [work.render(name)]
+        work, ranges = self._divided(work)
+        blocks = self._cleanup.enter_context(closing(self._blocks(work, ranges, "Fitting")))
+        if self.engine is self.home and [each.name for each in work.sums] == [name]:
+            return blocks
+        self._fill(key := work.plan.render(name), blocks)
+        return [f"select * from {self.tables[key].sql}"]
+
+    def _planned(self, plan: Plan, name: str, split: Split) -> "Plan | _Work":
+        """Compute what comes before a relation's blocks, or all of it if it needs none."""
         if not isinstance(node := plan.node(name), Step):
             return self.materialize(plan, name)
         reached = plan.closure(name)
@@ -60,10 +82,7 @@ class BlockJob(Job):
         work = _Work(plan, name, split.best, cuts, tuple(pending))
         for part in work.innermost:
             plan = self._with_sides(self.share(plan, part, ()), part, cuts)
-        key = plan.render(name)
-        if key not in self.tables:
-            self._fill(key, replace(work, plan=plan), split.label)
-        return plan.instead({name: self.tables[key]})
+        return replace(work, plan=plan)
 
     def _with_sides(self, plan: Plan, name: str, cuts: Collection[str]) -> Plan:
         """Keep an input of a sum that takes many steps, since another sum may read it too."""
@@ -80,19 +99,20 @@ class BlockJob(Job):
         nodes = map(plan.node, plan.closure(name))
         return all(node.select().plain for node in nodes if isinstance(node, Step))
 
-    def _fill(self, key: str, work: _Work, label: str) -> None:
-        work, ranges = self._divided(work)
+    def _fill(self, key: str, queries: Generator[str, None, None]) -> None:
+        with closing(queries):
+            self.tables[key] = self.source(self.engine.scratch(next(queries)))
+            self.append(self.tables[key].sql, queries)
+        self.engine.analyze(self.tables[key].sql)
+
+    def _blocks(
+        self, work: _Work, ranges: list[tuple[Any, Any]], label: str
+    ) -> Generator[str, None, None]:
         plan = self.share(work.plan, work.target, [*work.cuts, *(s.name for s in work.sums)])
         with self.progress(label, len(ranges)) as advance:
             for bounds in ranges:
-                with closing(self._queries(replace(work, plan=plan), *bounds)) as queries:
-                    for query in queries:
-                        if key in self.tables:
-                            self.engine.run(f"insert into {self.tables[key].sql} {query}")
-                        else:
-                            self.tables[key] = self.source(self.engine.scratch(query))
+                yield from self._queries(replace(work, plan=plan), *bounds)
                 advance()
-        self.engine.analyze(self.tables[key].sql)
 
     def _divided(self, work: _Work) -> tuple[_Work, list[tuple[Any, Any]]]:
         """Hand over the innermost sums, and find the range of ids of each block."""

@@ -113,10 +113,21 @@ class Job:
         """Compute a relation where the data is, as only that engine could."""
         return plan.instead({name: self.table(plan.render(name))})
 
-    def publish(self, engine: Engine, table: str, query: str, *, exists: bool) -> None:
-        """Make a table of `engine` or of `home` hold the rows of one of the job's queries."""
+    def parts(self, plan: Plan, name: str) -> Iterable[str]:
+        """Queries with a relation's rows between them, each to be run before the next is taken.
+        They may run after `reading` has ended."""
+        return [self.compute(plan, name).render(name)]
+
+    def append(self, table: str, queries: Iterable[str]) -> None:
+        for query in queries:
+            self.engine.run(f"insert into {table} {query}")
+
+    def publish(self, engine: Engine, table: str, parts: Iterable[str], *, exists: bool) -> None:
+        """Make a table of `engine` or of `home` hold the rows of some of the job's queries."""
+        query = next(parts := iter(parts))
         if engine is self.engine:
             engine.publish(table, query, exists=exists)
+            self.append(table, parts)
         else:
             uuids = {c: t for c, t in self.engine.columns(f"({query})").items() if t == "uuid"}
             engine.publish_rows(table, self.engine.arrow(query), uuids, exists=exists)

@@ -194,8 +194,9 @@ def _factors(expression: exp.Expr, left: str, right: str) -> Factors:
     first, second = (_factors(e, left, right) for e in (expression.this, expression.expression))
     if isinstance(expression, exp.Mul):
         return [(times(a, c), times(b, d)) for a, b in first for c, d in second]
-    sign = "-1" if isinstance(expression, exp.Sub) else "1"
-    return first + [(times(sign, a), b) for a, b in second]
+    if isinstance(expression, exp.Sub):  # The sign makes no factor of its own.
+        second = [(times("-1", a), b) if b == "1" else (a, times("-1", b)) for a, b in second]
+    return first + second
 
 
 def with_pairs(source: str) -> str | None:

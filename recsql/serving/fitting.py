@@ -1,6 +1,6 @@
 """Fit a model: compute its stages, or only what changed, and publish them together."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -27,11 +27,11 @@ _SLOW_PAIRS = 2_000_000
 
 @dataclass
 class Update:
-    """What a fit found: its job's query for each table to replace, and rows to swap in others."""
+    """What a fit found: its job's queries for each table to replace, and rows to swap in others."""
 
     job: Job
     watched: str
-    queries: dict[str, str] = field(default_factory=dict)
+    queries: dict[str, Iterable[str]] = field(default_factory=dict)
     swaps: dict[str, refits.Swap] = field(default_factory=dict)
 
 
@@ -111,33 +111,35 @@ def _refit(update: Update, scorer: Scorer) -> bool:
         update.swaps = refits.swaps(job, scorer, plan)
         names = ["fingerprints", *(stage for stage in scorer.stages if stage not in update.swaps)]
         plan = job.build(plan, names)
-    update.queries = {name: plan.render(name) for name in names}
+    update.queries = {name: [plan.render(name)] for name in names}
     return True
 
 
 def _rebuild(update: Update, scorer: Scorer) -> Update:
     job, names = update.job, ["fingerprints", *scorer.stages]
+    sums = [name for name in names if name.endswith("pair_sums")]
     plan = replace(scorer, tables={}).lists(KEPT_LENGTH, Filters(), scorer.fitting).bind(EVERYONE)
     with job.reading(plan, *scorer.stages, first="fingerprints") as plan:
-        plan = job.build(plan, scorer.stages)
+        plan = job.build(plan, [name for name in scorer.stages if name not in sums])
         for name in names:
-            # Neighbours are looked up by item. The sums of all pairs are made in that order.
-            pairs = "other_item_id" in job.engine.columns(plan.reference(name))
-            order = "item_id" if pairs and not name.endswith("pair_sums") else ""
-            update.queries[name] = plan.render(name, order=order)
+            if name in sums:  # They are made in the order of items, by which pairs are looked up.
+                update.queries[name] = job.parts(plan, name)
+            else:
+                pairs = "other_item_id" in job.engine.columns(plan.reference(name))
+                update.queries[name] = [plan.render(name, order="item_id" * pairs)]
         if scorer.recipe.keeps_lists and job.engine.shares_memory:
             lists = make_lists(job, scorer, plan).reference("lists")
-            update.queries["kept_lists"] = (
+            update.queries["kept_lists"] = [
                 f"select lists.*, prints.fingerprint from {lists} as lists join "
                 f"{plan.reference('fingerprints')} as prints using (user_id) order by user_id, rank"
-            )
+            ]
     return update
 
 
 def _publish(engine: Engine, update: Update, old: Fit | None, name: Callable[[str], str]) -> None:
     """Run inside a transaction. `name` gives each stage's table."""
-    for stage, query in update.queries.items():
-        update.job.publish(engine, name(stage), query, exists=bool(old and stage in old.tables))
+    for stage, parts in update.queries.items():
+        update.job.publish(engine, name(stage), parts, exists=bool(old and stage in old.tables))
     for stage, swap in update.swaps.items():
         swap.apply(engine, name(stage))
 

@@ -1,75 +1,100 @@
-"""Rows of a product that has few empty cells, as a dense array."""
+"""Rows of a product that has few empty cells, as dense arrays."""
+
+from collections.abc import Collection
+from itertools import accumulate, zip_longest
+from math import prod
 
 import numpy as np
 from scipy import sparse
 
+from recsql.jobs.products import kernels
 from recsql.jobs.products.matrices import Side, Values
 
-# Nanoseconds for a multiplication of sparse entries and for a cell that it reaches, and per byte
-# of a multiplication along a dense row.
-_STEP_COST = 1.2
-_CELL_COST = 7
-_DENSE_COST = 0.025
+Term = tuple[int, int]
+"""A factor of the left side, and the factor of the right side that it multiplies."""
 
 
 def is_full(n_entries: int, shape: tuple[int, int]) -> bool:
     return 4 * n_entries > shape[0] * shape[1]
 
 
-class Term:
-    """One factor of the left side times one of the right."""
+class Plain:
+    """One term."""
 
-    def __init__(self, left: Side, right: Side, factors: tuple[int, int]) -> None:
-        self._right, self._factor = right, factors[1]
-        self._left, by_id = left.by_id(factors[0]), right.by_id(factors[1])
-        self._full = is_full(by_id.nnz, by_id.shape)
-        self.type = np.dtype(float) if self._full else _exact_type(self._left, by_id)
-        self._other = by_id.T.toarray("C") if self._full else _as(by_id, self.type)
+    def __init__(self, left: Side, right: Side, term: Term) -> None:
+        self._term, self._left = term, left.by_id(term[0])
+        if is_full(len(right.codes[0]), right.shape):
+            self._right = right.by_id(term[1]).T.toarray("C")
+        else:
+            self._right = right.by_axis(term[1])
 
-    def rows(self, ids: Values, steps: Values) -> Values:
-        """`steps` are the multiplications behind each of these rows."""
+    def rows(self, ids: Values) -> dict[Term, Values]:
         left = self._left[ids]
-        if self._full:
-            operand = left.toarray() if is_full(left.nnz, left.shape) else left
-            return np.asarray(operand @ self._other)
-        # A row with many steps is quicker as a dense vector, which meets every entry.
-        cost = steps * _STEP_COST + np.minimum(steps, self._other.shape[0]) * _CELL_COST
-        heavy = cost > self._other.nnz * self.type.itemsize * _DENSE_COST
-        found = np.empty((len(ids), self._other.shape[0]), self.type)
-        if heavy.any():
-            found[heavy] = (self._other @ _as(left[heavy], self.type).T.toarray("C")).T
-        if not heavy.all():
-            found[~heavy] = (left[~heavy] @ self._right.by_axis(self._factor)).toarray()
+        if sparse.issparse(self._right):
+            return {self._term: kernels.multiplied(left, self._right)}
+        operand = left.toarray() if is_full(left.nnz, left.shape) else left
+        return {self._term: np.asarray(operand @ self._right)}
+
+
+class Packed:
+    """Up to four terms of small whole numbers for the price of one.
+
+    (1 + a << p) times (1 + b << q) holds 1, a, b and ab in four fields of one integer, and so
+    does a sum of those. `fields` has the width of each, from the lowest bits up.
+    """
+
+    def __init__(self, left: Side, right: Side, fields: dict[Term, int]) -> None:
+        self._sides, self._widths = (left, right), fields
+        self._shifts = dict(zip(fields, accumulate(fields.values(), initial=0), strict=False))
+        self._type = np.min_scalar_type(2 ** sum(fields.values()) - 1)
+        a, b = max(fields)[0], max(factor for _, factor in fields)
+        self._left = self._packed(left, False, a, self._shifts[a, 0])
+        self._right = self._packed(right, True, b, self._shifts[0, b])
+
+    def _packed(self, side: Side, flipped: bool, factor: int, shift: int) -> sparse.csr_matrix:
+        layout = side.layout(flipped)
+        if factor:
+            values = (side.by_axis if flipped else side.by_id)(factor).data
+            whole = (values / side.extent(factor)[0]).astype(np.int64)
+            data = ((whole << shift) + 1).astype(self._type)
+        else:
+            data = np.ones(len(layout.indices), self._type)
+        return sparse.csr_matrix((data, layout.indices, layout.indptr), layout.shape)
+
+    def rows(self, ids: Values) -> dict[Term, Values]:
+        """Each field starts from its middle, so that a negative sum borrows from no other."""
+        middles = {term: 1 << (width - 1) for term, width in self._widths.items()}
+        start = sum(middle << self._shifts[term] for term, middle in middles.items())
+        packed, found = kernels.multiplied(self._left[ids], self._right, start), {}
+        for term, middle in middles.items():
+            field = np.empty(packed.shape, np.int32)
+            np.right_shift(packed, self._shifts[term], out=field, casting="unsafe")
+            field &= 2 * middle - 1
+            field -= middle
+            unit = prod(side.extent(f)[0] for side, f in zip(self._sides, term, strict=True))
+            found[term] = field if unit == 1 else field * unit
         return found
 
 
-def added(one: Values, other: Values) -> Values:
-    """In a type that is wide enough to stay exact."""
-    whole = one.dtype.kind == other.dtype.kind == "i"
-    return np.asarray(np.add(one, other, dtype=np.int32 if whole else float))
+def passes(left: Side, right: Side, terms: Collection[Term]) -> list[Plain | Packed]:
+    """As few multiplications of the two sides as give all the terms."""
+    found: list[Plain | Packed] = []
+    rest = set(terms)
+    factors = (sorted({term[side] for term in terms} - {0}) for side in (0, 1))
+    for a, b in [*zip_longest(*factors, fillvalue=0), (0, 0)]:
+        # The field of ab is the highest. If nobody reads it, it may run off the top.
+        held = dict.fromkeys([(0, 0), (a, 0), (0, b), *{(a, b)} & rest])
+        if len(rest & held.keys()) < 1 + bool(a or b) or is_full(len(right.codes[0]), right.shape):
+            continue
+        fields = {term: _width(left, right, term) for term in held}
+        if a and b:  # For ab to start where b ends, the fields of 1 and b must be alike.
+            fields[0, 0] = fields[0, b] = max(fields[0, 0], fields[0, b])
+        if max(fields.values()) < 31 and sum(fields.values()) <= 64:
+            found.append(Packed(left, right, fields))
+            rest -= fields.keys()
+    return found + [Plain(left, right, term) for term in rest]
 
 
-def _as(matrix: sparse.csr_matrix, kind: np.dtype) -> sparse.csr_matrix:
-    """`astype` would sort the indices, which other matrices share."""
-    data = matrix.data.astype(kind, copy=False)
-    return sparse.csr_matrix((data, matrix.indices, matrix.indptr), matrix.shape)
-
-
-def _exact_type(left: sparse.csr_matrix, right: sparse.csr_matrix) -> np.dtype:
-    """The narrowest type that holds every partial sum exactly. Narrow ones multiply sooner."""
-    for kind, unit, limit in ((np.int16, 1, 2**15), (np.float32, 1 / 4, 2**20)):
-        samples = (part for size in (99, None) for part in (left.data[:size], right.data[:size]))
-        whole = all(np.array_equal(np.rint(part / unit) * unit, part) for part in samples)
-        if whole and _longest(left) * _longest(right) < limit:
-            return np.dtype(kind)
-    return np.dtype(float)
-
-
-def _longest(matrix: sparse.csr_matrix) -> float:
-    """The greatest length of a row, and at least 1. No sum exceeds the product of two."""
-    sizes = sparse.csr_matrix(
-        (abs(matrix.data), matrix.indices.copy(), matrix.indptr.copy()), matrix.shape
-    )
-    sizes.sum_duplicates()
-    sizes.data **= 2
-    return float(np.sqrt(np.max(sizes @ np.ones(matrix.shape[1]), initial=1)))
+def _width(left: Side, right: Side, term: Term) -> int:
+    """The bits that hold any sum of a term, with its sign."""
+    return int(min(left.extent(term[0])[1] * right.extent(term[1])[1] + 1, 2**64)).bit_length() + 1

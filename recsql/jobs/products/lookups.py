@@ -10,12 +10,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
+from recsql.jobs.products import kernels
 from recsql.jobs.products.matrices import CACHED, Side, Values, alike, cuts
 from recsql.plans.syntax import Products
 
 _MIN_IDS = 64  # laid out at a time, unless that takes more than _MAX_CELLS
 _MAX_CELLS = 2**22
-_TASK = 2**23
+_TASK = 2**22
 _MAX_WORDS = 2**24
 
 
@@ -29,7 +30,8 @@ class Lookups:
         self._span = max(CACHED // self._width, min(_MIN_IDS, _MAX_CELLS // self._width), 1)
 
     def sums(self, pairs: tuple[Values, Values], workers: int) -> dict[Products, Values]:
-        order = np.argsort(pairs[self._which])
+        places = pairs[self._which].astype(np.int64) * self._walked.shape[0]
+        order = np.argsort(places - pairs[1 - self._which])
         targets, walkers = pairs[self._which][order], pairs[1 - self._which][order]
         lengths = self._walked.lengths[walkers]
         found = {products: np.zeros(len(order)) for products in self._terms}
@@ -40,7 +42,7 @@ class Lookups:
                 for products, values in sums.items():
                     found[products][order[part][at]] = values
 
-        edges = cuts(lengths / np.clip(lengths.sum() / workers * 1.001, CACHED, _TASK))
+        edges = cuts(lengths / _TASK, workers)
         with ThreadPoolExecutor(workers) as pool:
             list(pool.map(task, edges, edges[1:]))
         return found
@@ -49,7 +51,7 @@ class Lookups:
         return {s: reduce(np.add, map(dots.__getitem__, terms)) for s, terms in self._terms.items()}
 
     def _spans(self, targets: Values) -> Iterator[tuple[slice, Values, slice, Values]]:
-        """Some pairs and where their rows start; the entries to lay out and their cells."""
+        """Some pairs and their rows in the layout; the entries to lay out and their cells."""
         layout = self._laid.layout(False)
         edges = np.flatnonzero(np.diff(targets // self._span, prepend=-1, append=-1))
         for start, stop in pairwise(edges):
@@ -58,32 +60,25 @@ class Lookups:
             firsts = np.arange(high - low) * self._width
             cells = np.repeat(firsts, np.diff(layout.indptr[low : high + 1]))
             cells += layout.indices[entries]
-            offsets = (targets[start:stop] - low).astype(np.int32) * np.int32(self._width)
-            yield slice(start, stop), offsets, entries, cells
+            yield slice(start, stop), targets[start:stop] - low, entries, cells
 
     def _run(
         self, targets: Values, walkers: Values, lengths: Values
     ) -> Iterator[tuple[slice | Values, dict[Products, Values]]]:
         terms = {term for each in self._terms.values() for term in each}
-        size = self._span * self._width
-        dense = {factor: np.zeros(size) for factor, _ in terms}
-        own = sorted({factor for _, factor in terms})
-        for pairs, offsets, entries, cells in self._spans(targets):
+        dense = {factor: np.zeros((self._span, self._width)) for factor, _ in terms}
+        for pairs, rows, entries, cells in self._spans(targets):
             for factor, table in dense.items():
-                np.add.at(table, cells, self._laid.entries(factor, entries))
-            for start, stop in pairwise(cuts(lengths[pairs] / CACHED)):
-                part = slice(pairs.start + start, pairs.start + stop)
-                walks = {factor: self._walked.by_id(factor)[walkers[part]] for factor in own}
-                places = np.repeat(offsets[start:stop], lengths[part])
-                places += walks[own[0]].indices
-                for factor, walk in walks.items():
-                    walks[factor] = sparse.csr_matrix(
-                        (walk.data, places, walk.indptr), (stop - start, size)
-                    )
-                dots = {term: walks[term[1]] @ dense[term[0]] for term in terms}
-                yield part, self._added(dots)
+                np.add.at(table.ravel(), cells, self._laid.entries(factor, entries))
+            dots = {
+                (laid, own): kernels.dots(
+                    self._walked.by_id(own), walkers[pairs], dense[laid], rows
+                )
+                for laid, own in terms
+            }
+            yield pairs, self._added(dots)
             for table in dense.values():
-                table[slice(None) if 8 * len(cells) > size else cells] = 0
+                _clear(table.ravel(), cells)
 
 
 class NearestLookups(Lookups):
@@ -127,12 +122,12 @@ class NearestLookups(Lookups):
         terms = {term for each in self._terms.values() for term in each}
         keys, dense = np.zeros(size, np.int64), {f: np.zeros(size) for f, _ in terms if f}
         starts = self._walked.layout(False).indptr[walkers]
-        for pairs, offsets, entries, cells in self._spans(targets):
+        for pairs, rows, entries, cells in self._spans(targets):
             keys[cells] = self._keys(self._laid.entries(self._grade, entries))
             for factor, table in dense.items():
                 table[cells] = self._laid.entries(factor, entries)
             for chosen in alike(lengths[pairs], self._k):
-                at, offset = chosen + pairs.start, offsets[chosen, None]
+                at, offset = chosen + pairs.start, rows[chosen, None] * self._width
                 places = np.arange(lengths[at[-1]])
                 looked = sliding_window_view(self._axes, len(places))[starts[at]]
                 looked += offset
@@ -149,7 +144,11 @@ class NearestLookups(Lookups):
                 walked = {f: values.take(own) for f, values in self._own.items()} | {0: met}
                 dots = {t: np.einsum("ij,ij->i", laid[t[0]], walked[t[1]]) for t in terms}
                 yield at, self._added(dots)
-            keys[slice(None) if 8 * len(cells) > size else cells] = 0
+            _clear(keys, cells)
+
+
+def _clear(table: Values, cells: Values) -> None:
+    table[slice(None) if 8 * len(cells) > len(table) else cells] = 0
 
 
 def counted(left: Side, right: Side, pairs: tuple[Values, Values], workers: int) -> Values | None:

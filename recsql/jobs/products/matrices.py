@@ -167,15 +167,42 @@ class Side(Shared):
         np.add.at(words.ravel(), places, np.uint64(1) << (axes & 63).astype(np.uint64))
         return words if np.bitwise_count(words).sum() == len(ids) else None
 
+    @once
+    def extent(self, factor: int) -> tuple[float, float]:
+        """The unit that a factor's values are whole multiples of, and the greatest length of a
+        row in it. No sum of products exceeds the product of two such lengths."""
+        matrix = self.by_id(factor)
+        samples = matrix.data[:99], matrix.data
+        units = (u for u in (1, 1 / 2, 1 / 4) if all(_is_whole(each / u) for each in samples))
+        if not (unit := next(units, 0)):
+            return 0, np.inf
+        squares = sparse.csr_matrix((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+        longest = np.max(squares @ np.ones(matrix.shape[1]), initial=1)
+        return unit, float(np.sqrt(longest * self._repeats)) / unit
+
+    @cached_property
+    def _repeats(self) -> int:
+        """At least as many as any id has rows for one axis."""
+        ones = self.by_axis(0).tocsc()
+        n_rows = ones.nnz
+        ones.sum_duplicates()
+        return 1 if ones.nnz == n_rows else int(ones.data.max())
+
+
+def _is_whole(values: Values) -> bool:
+    return np.array_equal(np.rint(values), values)
+
 
 def row_numbers(indptr: Values) -> Codes:
     """The row of each entry."""
     return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
 
 
-def cuts(shares: Values) -> NDArray[np.int64]:
-    """The edges of runs whose shares add up to about 1."""
-    before = np.floor(np.cumsum(shares) - shares)
+def cuts(shares: Values, workers: int = 1) -> NDArray[np.int64]:
+    """The edges of even runs whose shares add up to at most about 1, as many for each worker."""
+    total = float(shares.sum())
+    scale = np.ceil(total / workers) * workers / total if total * workers > 1 / 2 else 1
+    before = np.floor((np.cumsum(shares) - shares) * scale)
     return np.flatnonzero(np.diff(before, prepend=-1, append=np.inf))
 
 

@@ -32,6 +32,9 @@ BARRED = -1e200
 _BLOCK_STEPS = 2**30  # multiplications between two reports of progress
 _TASK_STEPS = 2**26  # and between two looks for Ctrl-C
 _TASK_CELLS = 2**20
+# Once glibc has freed a block this large, it keeps a task's memory for the next task, instead of
+# handing it back to the system each time. The block is never touched.
+np.empty(2**25 - 2**14, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -166,7 +169,7 @@ class Product(Shared):
     def _tasks(self, ids: Values) -> list[Values]:
         cells = max(len(self.others), self._left.shape[1] / 4) if self._is_dense else self._met[ids]
         shares = np.maximum(self._steps[ids] / _TASK_STEPS, cells / _TASK_CELLS)
-        return [ids[start:stop] for start, stop in pairwise(cuts(shares))]
+        return [ids[start:stop] for start, stop in pairwise(cuts(shares, self._workers))]
 
     @cached_property
     def _is_dense(self) -> bool:
@@ -175,7 +178,10 @@ class Product(Shared):
     def _multiplied(self, ids: Values, sums: Collection[Products]) -> Part:
         """The pairs whose first sum is not 0."""
         if self._is_dense:
-            return self._picked(ids, *self._arrays(ids, sums))
+            return self._picked(ids, self._arrays(ids, sums))
+        return self._sparsely(ids, sums)
+
+    def _sparsely(self, ids: Values, sums: Collection[Products]) -> Part:
         results = [self._lefts(ids, products) @ self._rights(products) for products in sums]
         rows, columns = row_numbers(results[0].indptr), results[0].indices
         found = {
@@ -200,41 +206,46 @@ class Product(Shared):
         return stacked
 
     @once
-    def _term(self, factors: tuple[int, int]) -> dense.Term:
-        return dense.Term(self._left, self._right, factors)
+    def _passes(self, *sums: Products) -> list[dense.Plain | dense.Packed]:
+        return dense.passes(self._left, self._right, set[dense.Term]().union(*sums))
 
-    def _arrays(
-        self, ids: Values, sums: Collection[Products]
-    ) -> tuple[Values, dict[Products, Values]]:
-        """Which cells of these rows hold a pair, and the sums in every cell."""
-        terms = {t: self._term(t).rows(ids, self._steps[ids]) for t in set[Any]().union(*sums)}
-        found = {s: reduce(dense.added, [terms[t] for t in s]) for s in sums}
-        met = next(iter(found.values())) != 0
+    def _arrays(self, ids: Values, sums: Collection[Products]) -> dict[Products, Values]:
+        """The sums in every cell of these rows. The first is 0 for a pair that is barred."""
+        terms = {t: rows for each in self._passes(*sums) for t, rows in each.rows(ids).items()}
+        found = {s: reduce(np.add, [terms[t] for t in s]) for s in sums}
         if self._barred is not None:
             barred = self._barred[ids]
-            met[row_numbers(barred.indptr), barred.indices] = False
-        return met, found
+            next(iter(found.values()))[row_numbers(barred.indptr), barred.indices] = 0
+        return found
 
     @staticmethod
-    def _picked(ids: Values, kept: Values, arrays: dict[Products, Values]) -> Part:
+    def _picked(ids: Values, arrays: dict[Products, Values]) -> Part:
+        kept = next(iter(arrays.values())) != 0
         cells = np.flatnonzero(kept)
         lengths = np.diff(np.searchsorted(cells, np.arange(len(ids) + 1) * kept.shape[1]))
         sums = {products: array.take(cells) for products, array in arrays.items()}
         columns = np.tile(np.arange(kept.shape[1], dtype=np.int32), len(ids)).take(cells)
         return Part(np.repeat(ids, lengths), columns, sums)
 
-    def _completed(self, part: Part) -> Part:
+    def _completed(self, part: Part, *more: Products) -> Part:
         """With the sums that it lacks."""
-        pairs = part.rows, part.columns
+        pairs, wanted = (part.rows, part.columns), dict.fromkeys([*self._shape.sums, *more])
         if not len(part.rows):
-            return Part(*pairs, dict.fromkeys(self._sums, np.zeros(0)))
-        if {*self._sums} - part.sums.keys() == {COUNT} and not self._nearest:
+            return Part(*pairs, dict.fromkeys(wanted, np.zeros(0)))
+        if wanted.keys() - part.sums.keys() == {COUNT} and not self._nearest:
             counts = counted(self._left, self._right, pairs, self._workers)
             part.sums |= {} if counts is None else {COUNT: counts}
-        if sums := tuple(s for s in self._sums if s not in part.sums):
+        if sums := tuple(s for s in wanted if s not in part.sums):
             walks = self._left.lengths[part.rows].sum(), self._right.lengths[part.columns].sum()
             part.sums |= self._lookups(sums, int(walks[1] > walks[0])).sums(pairs, self._workers)
         return part
+
+    def _meet(self, part: Part) -> Values:
+        """Which pairs share an axis. Only those whose sums are all 0 need counting."""
+        met = np.any([values != 0 for values in part.sums.values()], axis=0)
+        if COUNT not in part.sums:
+            met[~met] = self._completed(part.where(~met), COUNT).sums[COUNT] > 0
+        return np.asarray(met)
 
     @once
     def _lookups(self, sums: tuple[Products, ...], longer: int) -> Lookups:

@@ -15,6 +15,7 @@ from recsql.jobs.products.product import BARRED, COUNT, Inputs, Part, Product
 
 _TIE = 2e-9
 _MARGIN = 6
+_DENSE_STEPS = 1.0  # multiplications per cell from which dense rows are quicker than the library
 _CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C
 _PADDED_CELLS = 2**20
 
@@ -35,7 +36,7 @@ class GivenPairs(Product):
     def _parts(self, ids: Values) -> list[Part]:
         wanted = self._wanted[ids]
         part = self._completed(Part(ids[row_numbers(wanted.indptr)], wanted.indices))
-        kept = part.sums[COUNT] > 0
+        kept = self._meet(part)
         if self._barred is not None and len(kept):
             kept &= np.asarray(self._barred[part.rows, part.columns]).ravel() == 0
         return [part.where(kept)]
@@ -54,18 +55,23 @@ class BestPairs(Product):
 
     @cached_property
     def _is_dense(self) -> bool:
-        return dense.is_full(len(self._right.codes[0]), self._right.shape)
+        return bool(self._steps.sum() > _DENSE_STEPS * len(self.ids) * len(self.others))
 
     def _parts(self, ids: Values) -> list[Part]:
-        parts, rest = [], ids[self._steps[ids] > 0]
-        if not self._is_dense and len(rest):
+        found, rest = [], ids[self._steps[ids] > 0]
+        if self._is_dense:
+            found = self._each(self._highest_cells, self._tasks(rest))
+        elif len(rest):
             self._together(
                 lambda: self._lefts(rest[:1], self._sum), lambda: self._rights(self._sum)
             )
             shares = self._steps[rest] / _CALL_STEPS, self._left.lengths[rest] / CACHED
             edges = cuts(np.maximum(*shares))
             found = [self._highest(rest[start:stop]) for start, stop in pairwise(edges)]
-            parts, rest = [part for part, _ in found], np.concatenate([left for _, left in found])
+        parts, rest = (
+            [part for part, _ in found],
+            np.concatenate([rest[:0], *(r for _, r in found)]),
+        )
         parts += self._each(self._in_full, self._tasks(rest))
         return [self._completed(Part.joined(parts))] if parts else []
 
@@ -83,14 +89,23 @@ class BestPairs(Product):
         part = Part(ids[rows], top.indices, {self._sum: top.data})
         return part.where((top.data >= floor[rows]) & ~undone[rows]), ids[undone]
 
+    def _highest_cells(self, ids: Values) -> tuple[Part, Values]:
+        """The same from dense rows. The k-th highest of some groups' best cells is no higher
+        than the k-th highest cell, and much quicker to find."""
+        values = self._arrays(ids, [self._sum])[self._sum]
+        size = max(len(self.others) // (8 * self._k), 1)
+        groups = (
+            values[:, : len(self.others) // size * size].reshape(len(ids), size, -1).max(axis=1)
+        )
+        k = min(self._k, groups.shape[1])
+        kth = np.partition(groups, -k, axis=1)[:, -k] if k == self._k else np.zeros(len(ids))
+        floor = np.where(kth > _TIE, _floor(kth), np.inf)
+        rows, columns = np.divmod(np.flatnonzero(values >= floor[:, None]), len(self.others))
+        part = Part(ids[rows], columns, {self._sum: values[rows, columns].astype(float)})
+        return _top(part, ids, part.sums[self._sum], self._k), ids[kth <= _TIE]
+
     def _in_full(self, ids: Values) -> Part:
-        sums = dict.fromkeys([COUNT, self._sum])
-        if self._is_dense:
-            met, arrays = self._arrays(ids, sums)
-            values, k = np.where(met, arrays[self._sum], BARRED), min(self._k, len(self.others))
-            kth = np.partition(values, -k, axis=1)[:, -k]
-            return self._picked(ids, met & (values >= _floor(kth)[:, None]), arrays)
-        part = self._multiplied(ids, sums)
+        part = self._sparsely(ids, dict.fromkeys([COUNT, self._sum]))
         part.sums = {self._sum: part.sums[self._sum]}
         return _top(part, ids, part.sums[self._sum], self._k)
 
@@ -131,7 +146,8 @@ class PaddedPairs(Product):
             # A pair may meet although its sum is 0.
             lacking.sums[self._sum] = np.zeros(len(lacking.rows))
             both = self._completed(Part.joined([lacking, *parts]))
-            parts, lacking = [both.where(both.sums[COUNT] > 0)], both.where(both.sums[COUNT] == 0)
+            met = self._meet(both)
+            parts, lacking = [both.where(met)], both.where(~met)
         ends = self.ids.column(lacking.rows), self.others.column(lacking.columns)
         return [self._table(parts), pa.table(ends, ["id", "other_id"])]
 
