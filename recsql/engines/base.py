@@ -205,7 +205,7 @@ class Engine(ABC):
         return f"select {', '.join(cells)} from {table} as t"
 
     def drop_scratch(self, name: str) -> None:
-        self.run(f"drop table if exists {name}")
+        self.run_brief(f"drop table if exists {name}")
 
     def analyze(self, table: str) -> None:  # noqa: B027
         """Tell the planner what a table now holds."""

@@ -29,10 +29,7 @@ T = TypeVar("T")
 # DuckDB aborts one of two conflicting writes, so connections to one database take turns.
 _LOCKS: dict[tuple[str, str], threading.RLock] = defaultdict(threading.RLock)
 _RETRIED = (duckdb.OutOfMemoryException, duckdb.OutOfRangeException, duckdb.ConversionException)
-_FINDS_NAMES = (
-    "select current_setting('python_enable_replacements') "
-    "and current_setting('enable_external_access')"
-)
+_FINDS_NAMES = ("python_enable_replacements", "enable_external_access")
 _ROW_GROUP = 122_880
 _UNITS = {"bytes": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50}
 
@@ -79,7 +76,7 @@ class DuckDB(Engine):
             forks.keep_to_this_process(self, self._path)
         self._writing, self._exclusive = _LOCKS[self._path, "w"], _LOCKS[self._path, "x"]
         if memory_limit is not None:
-            old = self.value("select current_setting('memory_limit')")
+            old = self._setting("memory_limit")
             self.run(f"set memory_limit = {DUCKDB.literal(str(memory_limit))}")
             self._old_limit = old
 
@@ -146,7 +143,7 @@ class DuckDB(Engine):
         return self._writing
 
     def columns(self, table: str) -> dict[str, str]:
-        described = self.run(f"describe select * from {table}").rows
+        described = self.run_brief(f"describe select * from {table}").rows
         return {name: kind.lower() for name, kind, *_ in described}
 
     def _listed(self, kind: str, test: str = "true") -> str:
@@ -227,7 +224,7 @@ class DuckDB(Engine):
         # its name in this module does not, unless the connection's owner has turned that off.
         globals()[view] = rows
         try:
-            if not self.value(_FINDS_NAMES):
+            if not all(map(self._setting, _FINDS_NAMES)):
                 connection.register(view, rows)
             yield view
         finally:
@@ -268,16 +265,19 @@ class DuckDB(Engine):
         self._writer()
         return self._exclusive
 
+    def _setting(self, name: str) -> Any:
+        return self.run_brief(f"select current_setting('{name}')").rows[0][0]
+
     def memory(self) -> int:
-        amount, unit = self.value("select current_setting('memory_limit')").split()
+        amount, unit = self._setting("memory_limit").split()
         return int(float(amount) * 2 ** _UNITS[unit])
 
     def free_disk(self) -> int:
-        spill = Path(self.value("select current_setting('temp_directory')") or ".").absolute()
+        spill = Path(self._setting("temp_directory") or ".").absolute()
         return shutil.disk_usage(next(p for p in (spill, *spill.parents) if p.exists())).free
 
     def workers(self) -> int:
-        return int(self.value("select current_setting('threads')"))
+        return int(self._setting("threads"))
 
     def publish(self, table: str, sql: str, *, exists: bool) -> None:
         self.run(f"create {'or replace ' if exists else ''}table {table} as {sql}")
@@ -319,7 +319,7 @@ class DuckDB(Engine):
             f'"{p.name}"' + (f" := {p.default}" if p.default else "") for p in function.parameters
         )
         nulls = ", ".join(f"null as {column}" for column in function.columns)
-        self.run(
+        self.run_brief(
             f"create or replace macro {self.name([function.name])}({parameters}) as table "
             f'select {nulls} where typeof("{function.parameters[0].name}") is null '
             f"union all ({function.body})"
@@ -349,7 +349,7 @@ class DuckDB(Engine):
         with suppress(RecsqlError):
             if self._old_limit:
                 self.run("reset memory_limit")
-                if self.value("select current_setting('memory_limit')") != self._old_limit:
+                if self._setting("memory_limit") != self._old_limit:
                     self.run(f"set memory_limit = '{self._old_limit}'")
             if self._scratch:
                 self.run(f"detach {self._scratch}")

@@ -81,13 +81,15 @@ class BlockJob(Job):
             return self.materialize(self.share(plan, name, ()), name)
         work = _Work(plan, name, split.best, cuts, tuple(pending))
         for part in work.innermost:
-            plan = self._with_sides(self.share(plan, part, ()), part, cuts)
+            plan = self._with_sides(plan, part, cuts)
         return replace(work, plan=plan)
 
     def _with_sides(self, plan: Plan, name: str, cuts: Collection[str]) -> Plan:
         """Keep an input of a sum that takes many steps, since another sum may read it too."""
         found = shortcuts.pair_sum(plan, name)
-        for side in (found.left, found.right) if found else ():
+        assert found
+        plan = self.share(plan, found.left if found.is_self_join else name, ())
+        for side in (found.left, found.right):
             under = plan.closure(side)
             n_steps = sum(isinstance(plan.node(each), Step) for each in under)
             if n_steps >= _MANY_STEPS and not {*under}.intersection(cuts):

@@ -25,7 +25,7 @@ class Best:
     `padding` names a relation of ids, and an order of other ids (with `merit` and `place`). Then
     a value counts with its other id's merit added, and a pair that the step lacks counts as that.
     A job that has seen to all this binds the steps in `spared`, and for them `padding`: the best
-    k pairs that each id lacks.
+    k pairs that each id lacks. One that gives little more than the k best also binds `uncut`.
     """
 
     step: str
@@ -35,6 +35,7 @@ class Best:
     without: str | None = None
     padding: tuple[str, str] | None = None
     spared: Mapping[str, Node] = field(default_factory=dict)
+    uncut: Mapping[str, Node] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,11 @@ class Found:
     wanted: str | None
     nearest: int
 
+    @property
+    def is_self_join(self) -> bool:
+        """Whether one query gives both sides."""
+        return (self.left, self.shape.left.query) == (self.right, self.shape.right.query)
+
 
 def _step(plan: Plan, name: str) -> Step | None:
     node = plan.node(name)

@@ -40,7 +40,8 @@ class Sum:
             return plan
         keys = f"id as {shape.left.output}, other_id as {shape.right.output}"
         pads = Source(f"(select {keys} from {self._typed(plan, padding)})")
-        return plan.bind(self.best.spared, padding=pads)
+        plan = plan.bind(self.best.spared, padding=pads)
+        return plan.bind(self.best.uncut) if self.thinned else plan
 
     @contextmanager
     def lent(self, engine: Engine, plan: Plan, first: Any, end: Any) -> Iterator[Plan]:
@@ -106,8 +107,7 @@ def _sides(engine: Engine, plan: Plan, found: Found, bounded: bool) -> "list[pa.
         right=Step(shape.right.query, {"side": found.right}, node.values),
     )
     room = (engine.memory() or 0) // _BYTES_PER_SIDE_ROW
-    is_one = shape.left.query == shape.right.query
-    is_one = is_one and plan.resolve(found.left) == plan.resolve(found.right)
+    is_one = found.is_self_join
     sides = []
     for name in ("left",) if is_one else ("left", "right"):
         sides.append(engine.arrow(plan.render(name) + f" limit {room}" * (not bounded)))

@@ -36,6 +36,14 @@ def _sql(expression: exp.Expr) -> str:
     return expression.sql("duckdb", normalize_functions="lower", comments=False)
 
 
+def _bare(expression: exp.Expr) -> str:
+    """Without the names of tables."""
+    expression = expression.copy()
+    for column in expression.find_all(exp.Column):
+        column.set("table", None)
+    return _sql(expression)
+
+
 def top(source: str) -> Top | None:
     try:
         tree = _parsed(source, "qualify", "where")
@@ -100,7 +108,13 @@ def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum
     _require(len(shared) == 1 and isinstance(shared[0], exp.EQ))
     axes = {min(_tables(axis)): axis for axis in (shared[0].this, shared[0].expression)}
 
-    factors: list[dict[str, int]] = [{"1": 0}, {"1": 0}]
+    def own_tests(key: exp.Column) -> list[str]:
+        own = [f"({_bare(test)})" for test in tests if _tables(test) <= {key.table}]
+        return own + [f"{_bare(column)} is not null" for column in (key, axes[key.table])]
+
+    # The sides of a self-join number their factors together, so that one query serves both.
+    alike = len({(tables[key.table], *own_tests(key)) for key in keys}) == 1
+    factors: list[dict[str, int]] = [{"1": 0}] * 2 if alike else [{"1": 0}, {"1": 0}]
     sums: dict[Products, int] = {}
     for aggregate in [*tree.find_all(exp.AggFunc)]:
         counts = isinstance(aggregate, exp.Count) and isinstance(aggregate.this, exp.Star)
@@ -120,22 +134,16 @@ def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum
         _require({made[name] for name in kept.groups} == {*keys})
         tables_used = _tables(made[kept.column])
         _require(made[kept.tie] in axes.values() and len(tables_used) == 1)
-        side, grade = aliases.index(min(tables_used)), f"grade({_sql(made[kept.column])})"
+        side, grade = aliases.index(min(tables_used)), f"grade({_bare(made[kept.column])})"
         nearest = side, factors[side].setdefault(grade, len(factors[side]))
 
     sides = []
     for key, own, name in zip(keys, factors, ("id", "other_id"), strict=True):
         outputs = [each for each in tree.expressions if each.this == key]
         _require(len(outputs) == 1)
-        columns = [f"{_sql(key)} as id", f"{_sql(axes[key.table])} as axis"]
+        columns = [f"{_bare(key)} as id", f"{_bare(axes[key.table])} as axis"]
         columns += [f"cast({factor} as double) as f{n}" for factor, n in own.items() if n]
-        own_tests = [f"({_sql(test)})" for test in tests if _tables(test) <= {key.table}]
-        own_tests += [f"{_sql(column)} is not null" for column in (key, axes[key.table])]
-        where = " and ".join(own_tests)
-        select = sqlglot.parse_one(f"select {', '.join(columns)} from side where {where}", "duckdb")
-        for column in select.find_all(exp.Column):  # The sides of a self-join then read alike.
-            column.set("table", None)
-        query = "select" + _sql(select).removeprefix("SELECT")
+        query = f"select {', '.join(columns)} from side where {' and '.join(own_tests(key))}"
         sides.append(Side(Input(tables[key.table], key.table), key.name, outputs[0].alias, query))
         outputs[0].this.replace(exp.column(name))
     _require(all(_tables(each) <= {""} for each in tree.expressions))
@@ -187,9 +195,9 @@ def _factors(expression: exp.Expr, left: str, right: str) -> Factors:
 
     expression = expression.unnest()
     if _tables(expression) <= {left}:
-        return [(_sql(expression), "1")]
+        return [(_bare(expression), "1")]
     if _tables(expression) == {right}:
-        return [("1", _sql(expression))]
+        return [("1", _bare(expression))]
     _require(isinstance(expression, exp.Add | exp.Sub | exp.Mul))
     first, second = (_factors(e, left, right) for e in (expression.this, expression.expression))
     if isinstance(expression, exp.Mul):

@@ -6,6 +6,7 @@ beside Python's bytecode.
 
 import hashlib
 import importlib.util
+import os
 import pickle
 import re
 import secrets
@@ -34,7 +35,8 @@ def resource(name: str) -> Path:
 
 @cache
 def files() -> dict[str, Path]:
-    return {path.stem: path for path in resource("sql").rglob("*.sql")}
+    walk = os.walk(resource("sql"))
+    return {n[:-4]: Path(folder, n) for folder, _, names in walk for n in names if n[-4:] == ".sql"}
 
 
 @cache

@@ -143,7 +143,7 @@ def rank_all(
         plan = scoring.with_titles(pages.page(scorer, plan, filters), "page")
         with job.reading(plan, "titled") as plan:
             sides = own_sides(plan)
-            plan = job.materialize(plan, "lists") if kept else make_lists(job, scorer, plan, sides)
+            plan = plan if kept else make_lists(job, scorer, plan, sides)
             if filters.reasons:
                 plan = find_reasons(job, scorer, plan, sides)
         yield Lists(job, plan, ("user_id", *pages.list_columns(filters), "title"), strangers)

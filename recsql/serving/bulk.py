@@ -13,6 +13,7 @@ _ROWS_PER_PAIR = 4  # in a blend, which has one for each of its models
 _TERMS_PER_PLACE = 50.0
 _WANTED = "select user_id as wanted_user_id, item_id as wanted_item_id from pairs"
 _ALL_NEW: Nodes = {"new_scores": step("select user_id, item_id, raw_score, support from scores")}
+_UNCUT: Nodes = {"top_scores": "eligible"}  # The lists make their own cut.
 _PADDED: Nodes = {
     "padded": step(
         "select user_id, item_id, raw_score, support, factor from totals "
@@ -92,7 +93,7 @@ def _best(plan: Plan) -> Best | None:
     reached = plan.closure("lists")
     among = "allowed" if "allowed" in reached else None
     without = None if plan.resolve("new_scores") == plan.resolve("scores") else "known"
-    best = Best("scores", "raw_score", plan.values["n"], among, without, None, _ALL_NEW)
+    best = Best("scores", "raw_score", plan.values["n"], among, without, None, _ALL_NEW, _UNCUT)
     if "padded" not in reached:
         return best
     shortlist = plan.node("shortlist")

@@ -1,2 +1,2 @@
 -- A 40-bit hash of some columns, small enough to sum.
-select cast(hash(hash(:columns)) % 1099511627776 as bigint)
+select cast(hash(hash(:columns)) & 1099511627775 as bigint)

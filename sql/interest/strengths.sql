@@ -20,7 +20,7 @@ select
         when pair.rating <= ends.bottom then -0.5
         else
             greatest(
-                1 - 2 * power((ends.highest - pair.rating) / (ends.highest - ends.bottom), 2), -0.5
+                1 - 2 * square((ends.highest - pair.rating) / (ends.highest - ends.bottom)), -0.5
             )
     end as strength
 from pair_totals as pair

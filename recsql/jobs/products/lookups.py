@@ -147,6 +147,17 @@ class NearestLookups(Lookups):
             _clear(keys, cells)
 
 
+def side_to_lay(sides: tuple[Side, Side], pairs: tuple[Values, Values]) -> int:
+    """The side that leaves less work when it is laid out, counted in lookups."""
+
+    def cost(laid: int) -> int:
+        n_ids = np.count_nonzero(np.bincount(pairs[laid]))
+        walks = sides[1 - laid].lengths[pairs[1 - laid]].sum()
+        return int(walks + 4 * len(sides[laid].codes[0]) + 2000 * n_ids)
+
+    return min(0, 1, key=cost)
+
+
 def _clear(table: Values, cells: Values) -> None:
     table[slice(None) if 8 * len(cells) > len(table) else cells] = 0
 
@@ -168,7 +179,7 @@ def counted(left: Side, right: Side, pairs: tuple[Values, Values], workers: int)
             part = slice(start, start + span)
             shared = one.take(pairs[0][part], axis=0)
             shared &= other.take(pairs[1][part], axis=0)
-            return np.asarray(np.bitwise_count(shared).sum(axis=1, dtype=np.int32))
+            return np.asarray(np.einsum("ij->i", np.bitwise_count(shared), dtype=np.int32))
 
-        span = CACHED // 4 // width + 1
+        span = CACHED // width + 1
         return np.concatenate(list(pool.map(count, range(0, len(pairs[0]), span))))

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
 from itertools import accumulate, pairwise
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,7 @@ class Shared:
     """An object that threads work with together."""
 
     def __init__(self) -> None:
-        self.lock, self.made = threading.RLock(), dict[Hashable, Any]()
+        self.locks, self.made = dict[Hashable, threading.Lock](), dict[Hashable, Any]()
 
 
 def once(make: Callable[..., T]) -> Callable[..., T]:
@@ -32,7 +32,7 @@ def once(make: Callable[..., T]) -> Callable[..., T]:
     @wraps(make)
     def made(self: Shared, *arguments: Hashable) -> Any:
         if (key := (make, *arguments)) not in self.made:
-            with self.lock:
+            with self.locks.setdefault(key, threading.Lock()):
                 if key not in self.made:
                     self.made[key] = make(self, *arguments)
         return self.made[key]
@@ -125,11 +125,6 @@ class Side(Shared):
     def layout(self, flipped: bool) -> Layout:
         rows, columns = self.codes[::-1] if flipped else self.codes
         return Layout(rows, columns, self.shape[::-1] if flipped else self.shape)
-
-    def arranged(self) -> Self:
-        """Sort the rows by id now, while another thread has other work."""
-        self.layout(False)
-        return self
 
     @cached_property
     def lengths(self) -> Values:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from recsql.jobs.products import dense
-from recsql.jobs.products.lookups import Lookups, NearestLookups, counted
+from recsql.jobs.products.lookups import Lookups, NearestLookups, counted, side_to_lay
 from recsql.jobs.products.matrices import (
     Labels,
     Layout,
@@ -90,7 +90,7 @@ class Product(Shared):
         self.ids, self.others = labels[0], labels[-1]
         self._size = len(self.ids), len(self.others)
         self._left, other, self._barred = self._together(
-            lambda: Side(left, self.ids, axes).arranged(),
+            lambda: Side(left, self.ids, axes),
             lambda: None if is_one else Side(right, self.others, axes),
             lambda: self._bars(inputs),
         )
@@ -236,8 +236,8 @@ class Product(Shared):
             counts = counted(self._left, self._right, pairs, self._workers)
             part.sums |= {} if counts is None else {COUNT: counts}
         if sums := tuple(s for s in wanted if s not in part.sums):
-            walks = self._left.lengths[part.rows].sum(), self._right.lengths[part.columns].sum()
-            part.sums |= self._lookups(sums, int(walks[1] > walks[0])).sums(pairs, self._workers)
+            laid = side_to_lay((self._left, self._right), pairs)
+            part.sums |= self._lookups(sums, laid).sums(pairs, self._workers)
         return part
 
     def _meet(self, part: Part) -> Values:
@@ -248,11 +248,11 @@ class Product(Shared):
         return np.asarray(met)
 
     @once
-    def _lookups(self, sums: tuple[Products, ...], longer: int) -> Lookups:
+    def _lookups(self, sums: tuple[Products, ...], laid: int) -> Lookups:
         sides = self._left, self._right
         if self._shape.nearest:
             return NearestLookups(sides, sums, self._shape.nearest, self._nearest)
-        return Lookups(sides, sums, longer)
+        return Lookups(sides, sums, laid)
 
 
 def _like(result: sparse.csr_matrix, model: sparse.csr_matrix, rows: Values) -> Values:

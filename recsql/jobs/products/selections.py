@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
 from sparse_dot_topn import _has_openmp_support, sp_matmul_topn
 
 from recsql.jobs.products import dense
@@ -15,7 +16,7 @@ from recsql.jobs.products.product import BARRED, COUNT, Inputs, Part, Product
 
 _TIE = 2e-9
 _MARGIN = 6
-_DENSE_STEPS = 1.0  # multiplications per cell from which dense rows are quicker than the library
+_DENSE_STEPS = 2  # multiplications per cell from which dense rows are quicker than the library
 _CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C
 _PADDED_CELLS = 2**20
 
@@ -62,12 +63,19 @@ class BestPairs(Product):
         if self._is_dense:
             found = self._each(self._highest_cells, self._tasks(rest))
         elif len(rest):
-            self._together(
-                lambda: self._lefts(rest[:1], self._sum), lambda: self._rights(self._sum)
-            )
             shares = self._steps[rest] / _CALL_STEPS, self._left.lengths[rest] / CACHED
-            edges = cuts(np.maximum(*shares))
-            found = [self._highest(rest[start:stop]) for start, stop in pairwise(edges)]
+            calls = [
+                rest[start:stop]
+                for start, stop in pairwise(cuts(np.maximum(*shares), self._workers))
+            ]
+            # The library keeps other threads waiting, so they prepare its next calls in between.
+            for low in range(0, len(calls), self._workers):
+                batch = calls[low : low + self._workers]
+                found += map(
+                    self._highest,
+                    batch,
+                    self._each(lambda some: self._lefts(some, self._sum), batch),
+                )
         parts, rest = (
             [part for part, _ in found],
             np.concatenate([rest[:0], *(r for _, r in found)]),
@@ -75,11 +83,11 @@ class BestPairs(Product):
         parts += self._each(self._in_full, self._tasks(rest))
         return [self._completed(Part.joined(parts))] if parts else []
 
-    def _highest(self, ids: Values) -> tuple[Part, Values]:
+    def _highest(self, ids: Values, left: sparse.csr_matrix) -> tuple[Part, Values]:
         """The library breaks ties its own way and drops zeros. So it is asked for more than k,
         and the ids whose tie runs past that, or that have too few, are returned as undone."""
         k, depth = self._k, min(self._k + _MARGIN, len(self.others))
-        left, right = self._lefts(ids, self._sum), self._rights(self._sum)
+        right = self._rights(self._sum)
         threads = self._workers if _has_openmp_support else 1
         top = sp_matmul_topn(left, right, depth, 0, sort=True, n_threads=threads)
         lengths, rows, padded = np.diff(top.indptr), row_numbers(top.indptr), np.append(top.data, 0)

@@ -1,0 +1,2 @@
+-- A number times itself, which is quicker than `power`.
+select (:value) * (:value)
