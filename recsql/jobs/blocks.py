@@ -1,6 +1,6 @@
 """Jobs that compute a large relation for one range of ids at a time."""
 
-from collections.abc import Collection, Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -81,18 +81,19 @@ class BlockJob(Job):
             return self.materialize(self.share(plan, name, ()), name)
         work = _Work(plan, name, split.best, cuts, tuple(pending))
         for part in work.innermost:
-            plan = self._with_sides(plan, part, cuts)
+            plan = self._with_sides(plan, part, work)
         return replace(work, plan=plan)
 
-    def _with_sides(self, plan: Plan, name: str, cuts: Collection[str]) -> Plan:
+    def _with_sides(self, plan: Plan, name: str, work: _Work) -> Plan:
         """Keep an input of a sum that takes many steps, since another sum may read it too."""
         found = shortcuts.pair_sum(plan, name)
         assert found
-        plan = self.share(plan, found.left if found.is_self_join else name, ())
+        read_once = found.is_self_join and found.left not in plan.closure(work.target, stop=[name])
+        plan = self.share(plan, found.left if read_once else name, ())
         for side in (found.left, found.right):
             under = plan.closure(side)
             n_steps = sum(isinstance(plan.node(each), Step) for each in under)
-            if n_steps >= _MANY_STEPS and not {*under}.intersection(cuts):
+            if n_steps >= _MANY_STEPS and not {*under}.intersection(work.cuts):
                 plan = self.materialize(plan, side)
         return plan
 

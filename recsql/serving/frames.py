@@ -43,7 +43,10 @@ def from_arrow(table: pa.Table, scorer: Scorer) -> pd.DataFrame:
 def id_column(values: Any, kind: ids.Kind) -> tuple[pa.Array, dict[ids.Id, Any]]:
     """Ids of the stored kind. A value that names no such id gets a stand-in, which the returned
     mapping leads back from. A missing value stays null."""
-    codes, distinct = pd.factorize(pd.Series(values))
+    values = pd.Series(values)
+    if kind == "integer" and values.dtype.kind == "i":
+        return pa.array(values, pa.int64()), {}
+    codes, distinct = pd.factorize(values)
     converted, strangers = [], {}
     for number, value in enumerate(distinct.tolist()):
         found = ids.convert(value, kind)

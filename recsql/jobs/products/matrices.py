@@ -16,6 +16,7 @@ from scipy import sparse
 T = TypeVar("T")
 Codes = NDArray[np.int32]
 Values = NDArray[Any]
+_SAMPLE_STEP = 2**10
 CACHED = 2**18  # cells or lookups at a time, so that they stay in the processor's cache
 
 
@@ -118,7 +119,8 @@ class Side(Shared):
     def __init__(self, rows: pa.Table, ids: Labels, axes: Labels) -> None:
         super().__init__()
         self.ids, self.shape = ids, (len(ids), len(axes))
-        self.codes = ids.codes(rows["id"]), axes.codes(rows["axis"])
+        rows, numbers = _in_order(rows, ids.codes(rows["id"]))
+        self.codes = numbers, axes.codes(rows["axis"])
         self._factors = [None, *(c.fill_null(0) if c.null_count else c for c in rows.columns[2:])]
 
     @once
@@ -182,6 +184,19 @@ class Side(Shared):
         n_rows = ones.nnz
         ones.sum_duplicates()
         return 1 if ones.nnz == n_rows else int(ones.data.max())
+
+
+def _in_order(rows: pa.Table, ids: Codes) -> tuple[pa.Table, Codes]:
+    """Threads hand over a sorted table as a few runs. Putting those in order spares a sort."""
+    descents = np.diff(ids[::_SAMPLE_STEP]) < 0
+    if not 0 < descents.sum() < len(descents) / 16:
+        return rows, ids
+    edges = np.flatnonzero(np.diff(ids).view(np.uint32) > 1) + 1  # a step down, or over an id
+    if len(edges) > len(descents):
+        return rows, ids
+    runs = sorted(pairwise([0, *edges, len(ids)]), key=lambda run: (ids[run[0]], ids[run[1] - 1]))
+    parts = [slice(*run) for run in runs]
+    return pa.concat_tables(rows[p] for p in parts), np.concatenate([ids[p] for p in parts])
 
 
 def _is_whole(values: Values) -> bool:
