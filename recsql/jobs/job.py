@@ -26,6 +26,9 @@ class Best:
     a value counts with its other id's merit added, and a pair that the step lacks counts as that.
     A job that has seen to all this binds the steps in `spared`, and for them `padding`: the best
     k pairs that each id lacks. One that gives little more than the k best also binds `uncut`.
+
+    `quota` names a relation of other ids with their groups, and how many of a group count. The
+    plan then does its own padding.
     """
 
     step: str
@@ -36,6 +39,7 @@ class Best:
     padding: tuple[str, str] | None = None
     spared: Mapping[str, Node] = field(default_factory=dict)
     uncut: Mapping[str, Node] = field(default_factory=dict)
+    quota: tuple[str, int] | None = None
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,14 @@ def handed_over(
     found = shortcuts.pair_sum(plan, name)
     if not (found and engine.shares_memory and (sides := _sides(engine, plan, found, bounded))):
         return None
-    from recsql.jobs.products import BestPairs, GivenPairs, Inputs, PaddedPairs, Product
+    from recsql.jobs.products import (
+        BestPairs,
+        GivenPairs,
+        Inputs,
+        PaddedPairs,
+        Product,
+        VariedPairs,
+    )
 
     shape = found.shape
     key, other = shape.left.output, shape.right.output
@@ -88,14 +95,17 @@ def handed_over(
     inputs = Inputs(shape, sides[0], sides[1], engine.workers(), found.nearest, among, without)
     is_sum = plan.resolve(best.step) == name and not found.nearest
     column = shape.columns.get(best.column) if is_sum else None
-    if best.padding:
-        ids, order = (
-            rows(best.padding[0], key),
-            rows(best.padding[1], other, "merit", order="place"),
-        )
-        product: Product = PaddedPairs(inputs, ids, order, column, best.k)
+    order = rows(best.padding[1], other, "merit", order="place") if best.padding else None
+    product: Product
+    if best.padding and order is not None and not best.quota:
+        product = PaddedPairs(inputs, rows(best.padding[0], key), order, column, best.k)
+    elif column is None:
+        product = Product(inputs)
+    elif best.quota:
+        groups, per = rows(best.quota[0], "*"), best.quota[1]
+        product = VariedPairs(inputs, groups, per, order, column, best.k)
     else:
-        product = Product(inputs) if column is None else BestPairs(inputs, column, best.k)
+        product = BestPairs(inputs, column, best.k)
     return Sum(name, found, product, best, column is not None)
 
 

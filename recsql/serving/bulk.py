@@ -88,15 +88,18 @@ def find_reasons(job: Job, scorer: Scorer, plan: Plan, sides: Sequence[str]) -> 
 
 def _best(plan: Plan) -> Best | None:
     """What the lists read of the scores, or of the totals that a shortlist pads."""
-    if not shortcuts.top(plan, "top_scores"):
-        return None
     reached = plan.closure("lists")
+    quota = ("item_groups", plan.values["max_per"]) if "item_groups" in reached else None
+    if not (quota or shortcuts.top(plan, "top_scores")):
+        return None
     among = "allowed" if "allowed" in reached else None
     without = None if plan.resolve("new_scores") == plan.resolve("scores") else "known"
-    best = Best("scores", "raw_score", plan.values["n"], among, without, None, _ALL_NEW, _UNCUT)
+    best = Best(
+        "scores", "raw_score", plan.values["n"], among, without, None, _ALL_NEW, _UNCUT, quota
+    )
     if "padded" not in reached:
         return best
     shortlist = plan.node("shortlist")
     assert isinstance(shortlist, Step)
     padding = "request", shortlist.inputs["likely_items"]
-    return replace(best, step="totals", padding=padding, spared=_ALL_NEW | _PADDED)
+    return replace(best, step="totals", padding=padding, spared={} if quota else _ALL_NEW | _PADDED)

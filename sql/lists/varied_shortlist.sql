@@ -18,12 +18,12 @@ leaders as (
 
 gaps as (
     select
-        taken.user_id, item_groups.item_group,
+        taken.user_id, grouped.item_group,
         row_number() over (
-            partition by taken.user_id, item_groups.item_group order by taken.item_id
+            partition by taken.user_id, grouped.item_group order by taken.item_id
         ) as wait
     from taken
-    inner join item_groups on taken.item_id = item_groups.item_id
+    inner join grouped on taken.item_id = grouped.item_id
 )
 
 select user_id, item_id, merit from leading_items

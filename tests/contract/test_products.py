@@ -48,13 +48,16 @@ def shop(request):
     named, kind = IDS[request.param], "uuid" if request.param == "uuids" else "bigint"
     with recsql.connect(schema="recs") as db:
         rows = [(named(user), named(item), r) for user, item, r in RATINGS.itertuples(index=False)]
-        titles = [(named(item), f"a{item % 3} b{item % 2}") for item in set(RATINGS["item_id"])]
+        titles = [
+            (named(item), f"a{item % 3} b{item % 2}", item % 4) for item in set(RATINGS["item_id"])
+        ]
         for table, columns, values in (
             ("reviews", f"user_id {kind}, item_id {kind}, rating double", rows),
-            ("things", f"item_id {kind}, title text", titles),
+            ("things", f"item_id {kind}, title text, shelf int", titles),
         ):
             db.sql(f"create table main.{table} ({columns})")
             db.sql(f"insert into main.{table} values {str(values)[1:-1]}")
+        db.sql("update main.things set shelf = null where shelf = 0")
         yield db.use("main.reviews", items="main.things")
 
 
@@ -65,7 +68,13 @@ def test_products_equal_sql(shop, monkeypatch, name, settings):
 
     def answers():
         model = db.model(name, **db.model(name, **settings).settings).fit()
-        return model.rank_all(3), model.rank_all(2, exclude=items[::3]), model.predict_many()
+        return (
+            model.rank_all(3),
+            model.rank_all(2, exclude=items[::3]),
+            model.rank_all(3, max_per=("shelf", 1)),
+            model.rank_all(5, where="shelf < 3", max_per=("shelf", 2)),
+            model.predict_many(),
+        )
 
     with monkeypatch.context() as patch:
         patch.setattr(DuckDB, "shares_memory", False)

@@ -4,6 +4,6 @@ It knows no model: the SQL that it stands in for says what to multiply.
 """
 
 from recsql.jobs.products.product import Inputs, Product
-from recsql.jobs.products.selections import BestPairs, GivenPairs, PaddedPairs
+from recsql.jobs.products.selections import BestPairs, GivenPairs, PaddedPairs, VariedPairs
 
-__all__ = ["BestPairs", "GivenPairs", "Inputs", "PaddedPairs", "Product"]
+__all__ = ["BestPairs", "GivenPairs", "Inputs", "PaddedPairs", "Product", "VariedPairs"]

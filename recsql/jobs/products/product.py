@@ -64,6 +64,10 @@ class Part:
         sums = {products: values.take(at) for products, values in self.sums.items()}
         return Part(self.rows.take(at), self.columns.take(at), sums)
 
+    def starts(self, ids: Values) -> Values:
+        """Where the pairs of each id start, and where the last end."""
+        return np.append(np.searchsorted(self.rows, ids), len(self.rows))
+
     @staticmethod
     def joined(parts: list["Part"]) -> "Part":
         return Part(

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 from sparse_dot_topn import _has_openmp_support, sp_matmul_topn
 
 from recsql.jobs.products import dense
-from recsql.jobs.products.matrices import CACHED, Values, alike, cuts, row_numbers
+from recsql.jobs.products.matrices import CACHED, Values, cuts, row_numbers
 from recsql.jobs.products.product import BARRED, COUNT, Inputs, Part, Product
+from recsql.jobs.products.tops import TIE, floor_of, floors, top
 
-_TIE = 2e-9
 _MARGIN = 6
 _DENSE_STEPS = 2  # multiplications per cell from which dense rows are quicker than the library
 _CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C
@@ -89,13 +88,17 @@ class BestPairs(Product):
         k, depth = self._k, min(self._k + _MARGIN, len(self.others))
         right = self._rights(self._sum)
         threads = self._workers if _has_openmp_support else 1
-        top = sp_matmul_topn(left, right, depth, 0, sort=True, n_threads=threads)
-        lengths, rows, padded = np.diff(top.indptr), row_numbers(top.indptr), np.append(top.data, 0)
-        kth = np.where(lengths >= k, padded[np.minimum(top.indptr[:-1] + k - 1, top.nnz)], 0)
-        floor = _floor(kth)
-        undone = (kth <= _TIE) | ((lengths == depth) & (padded[top.indptr[1:] - 1] >= floor))
-        part = Part(ids[rows], top.indices, {self._sum: top.data})
-        return part.where((top.data >= floor[rows]) & ~undone[rows]), ids[undone]
+        best = sp_matmul_topn(left, right, depth, 0, sort=True, n_threads=threads)
+        lengths, rows, padded = (
+            np.diff(best.indptr),
+            row_numbers(best.indptr),
+            np.append(best.data, 0),
+        )
+        kth = np.where(lengths >= k, padded[np.minimum(best.indptr[:-1] + k - 1, best.nnz)], 0)
+        floor = floor_of(kth)
+        undone = (kth <= TIE) | ((lengths == depth) & (padded[best.indptr[1:] - 1] >= floor))
+        part = Part(ids[rows], best.indices, {self._sum: best.data})
+        return part.where((best.data >= floor[rows]) & ~undone[rows]), ids[undone]
 
     def _highest_cells(self, ids: Values) -> tuple[Part, Values]:
         """The same from dense rows. The k-th highest of some groups' best cells is no higher
@@ -107,15 +110,15 @@ class BestPairs(Product):
         )
         k = min(self._k, groups.shape[1])
         kth = np.partition(groups, -k, axis=1)[:, -k] if k == self._k else np.zeros(len(ids))
-        floor = np.where(kth > _TIE, _floor(kth), np.inf)
+        floor = np.where(kth > TIE, floor_of(kth), np.inf)
         rows, columns = np.divmod(np.flatnonzero(values >= floor[:, None]), len(self.others))
         part = Part(ids[rows], columns, {self._sum: values[rows, columns].astype(float)})
-        return _top(part, ids, part.sums[self._sum], self._k), ids[kth <= _TIE]
+        return top(part, ids, part.sums[self._sum], self._k), ids[kth <= TIE]
 
     def _in_full(self, ids: Values) -> Part:
         part = self._sparsely(ids, dict.fromkeys([COUNT, self._sum]))
         part.sums = {self._sum: part.sums[self._sum]}
-        return _top(part, ids, part.sums[self._sum], self._k)
+        return top(part, ids, part.sums[self._sum], self._k)
 
 
 class PaddedPairs(Product):
@@ -165,10 +168,10 @@ class PaddedPairs(Product):
             return part, self._lacking(ids, part)
         part = self._multiplied(ids, [self._sum])
         values = part.sums[self._sum] + self._merits.take(part.columns)
-        return _top(part, ids, values, self._k), self._lacking(ids, part)
+        return top(part, ids, values, self._k), self._lacking(ids, part)
 
     def _lacking(self, ids: Values, part: Part) -> Part:
-        held = [(_starts(part, ids), part.columns)]
+        held = [(part.starts(ids), part.columns)]
         if self._barred is not None:
             barred = self._barred[ids]
             held.append((barred.indptr, barred.indices))
@@ -191,25 +194,54 @@ class PaddedPairs(Product):
         return Part.joined(found)
 
 
-def _starts(part: Part, ids: Values) -> Values:
-    """Where the pairs of each id start, and where the last end."""
-    return np.append(np.searchsorted(part.rows, ids), len(part.rows))
+class VariedPairs(Product):
+    """Each id's k highest of one sum, where only the `per` highest of a group of others count.
 
+    `groups` has others with their groups, and `merits` with what is added to their sums. A pair
+    whose merit alone would be high enough is kept too, to show that it has a lower value.
+    """
 
-def _floor(kth: Values) -> Values:
-    """The least value that may tie with each of these. If one is not above 0, all are kept."""
-    return np.where(kth > _TIE, kth * (1 - 1e-14) - _TIE, BARRED / 2)
+    def __init__(
+        self,
+        inputs: Inputs,
+        groups: pa.Table,
+        per: int,
+        merits: pa.Table | None,
+        column: int,
+        k: int,
+    ) -> None:
+        super().__init__(inputs)
+        self._sum, self._per, self._k = inputs.shape.sums[column], per, k
+        numbers = self._by_other(groups.drop_null(), 0)
+        self._groups = numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
+        self._merits = np.zeros(len(numbers)) if merits is None else self._by_other(merits, BARRED)
 
+    def _by_other(self, rows: pa.Table, default: float) -> Values:
+        """A table's second column for each other id, where it has one."""
+        found = np.full(len(self.others) + 1, default)
+        found[self.others.codes(rows.column(0))] = rows.column(1).to_numpy()
+        return found[:-1]
 
-def _top(part: Part, ids: Values, values: Values, k: int) -> Part:
-    """The pairs with each id's k highest values, and all that tie."""
-    starts = _starts(part, ids)
-    lengths, kth = np.diff(starts), np.zeros(len(ids))
-    padded = np.append(values, np.zeros(lengths.max()))
-    for rows in alike(np.where(lengths > k, lengths, 0), k):
-        places = np.arange(lengths[rows[-1]])
-        table = sliding_window_view(padded, len(places))[starts[rows]]
-        table[places >= lengths[rows, None]] = -np.inf
-        table.partition(-k, axis=1)
-        kth[rows] = table[:, -k]
-    return part.where(values >= np.repeat(_floor(kth), lengths))
+    def _parts(self, ids: Values) -> list[Part]:
+        parts = self._each(self._varied, self._tasks(ids[self._steps[ids] > 0]))
+        return [self._completed(Part.joined(parts))] if parts else []
+
+    def _varied(self, ids: Values) -> Part:
+        part = self._multiplied(ids, dict.fromkeys([COUNT, self._sum]))
+        merits, groups = self._merits.take(part.columns), self._groups.take(part.columns)
+        values = part.sums[self._sum] + merits
+        order = np.argsort(groups, kind="stable")
+        starts = np.flatnonzero(
+            np.diff(groups[order], prepend=-1, append=-1)
+            | np.diff(part.rows[order], prepend=-1, append=-1)
+        )
+        least = np.empty(len(values))
+        least[order] = floors(starts, values[order], self._per)
+        least[groups == 0] = -np.inf
+        # Where a group has ties or too few above 0, it is not sure which of its pairs count.
+        counts = np.diff(np.append(0, np.cumsum((values >= least)[order]))[starts])
+        unsure = np.repeat(counts > self._per, np.diff(starts)) & (groups[order] > 0)
+        counted = np.where(values >= least, values, 0)
+        counted[order[unsure]] = 0
+        least = np.maximum(least, floors(part.starts(ids), counted, self._k))
+        return part.where(np.maximum(values, merits) >= least)
