@@ -95,9 +95,9 @@ class Engine(ABC):
         """Names and lower-case types of a table or parenthesized query."""
 
     @abstractmethod
-    def objects(self, *, functions: bool = True) -> set[str] | None:
+    def objects(self, functions: Iterable[str] | None = None) -> set[str] | None:
         """Names of the tables, views and functions in our schema; None if there is no schema.
-        Without `functions` it may leave those out, which is quicker."""
+        It may leave out any functions but the given ones, which is quicker."""
 
     @abstractmethod
     def installations(self) -> list[str]:

@@ -7,7 +7,7 @@ import shutil
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -152,13 +152,24 @@ class DuckDB(Engine):
             f"where database_name = {DUCKDB.literal(self._catalog)} and {test}"
         )
 
-    def objects(self, *, functions: bool = True) -> set[str] | None:
+    def objects(self, functions: Iterable[str] | None = None) -> set[str] | None:
         ours = f"lower(schema_name) = lower({DUCKDB.literal(self.schema)})"
         if not self.run(self._listed("schema", ours)).rows:
             return None
-        kinds = ("table", "view", "sequence", *["function"] * functions)
+        kinds = ("table", "view", "sequence", *["function"] * self._has_any(functions))
         listed = self.run(" union all ".join(self._listed(kind, ours) for kind in kinds))
         return {name.lower() for _, name in listed.rows}
+
+    def _has_any(self, functions: Iterable[str] | None) -> bool:
+        """Listing functions takes as long as trying a hundred names. Those are tried on another
+        cursor, since a failure ends a transaction."""
+        with self._setup, _reported(), self._connection.cursor() as cursor:
+            for name in functions or ():
+                with suppress(duckdb.CatalogException):
+                    with suppress(duckdb.BinderException):
+                        cursor.execute(f"describe select {self.name([name])}()")
+                    return True
+        return functions is None
 
     def installations(self) -> list[str]:
         return [row[0] for row in self.run(self._listed("table", "name = 'recsql_catalog'")).rows]
@@ -176,9 +187,12 @@ class DuckDB(Engine):
         *place, name = parts
         homes = [[self._catalog, self._home], [self._catalog, self.schema]]
         places = {0: homes, 1: [[self._catalog, *place], [*place, "main"]]}.get(len(place), [place])
-        known = self.run(
-            "select table_catalog, table_schema, table_name from information_schema.tables "
-            f"where lower(table_name) = lower({DUCKDB.literal(name)})"
+        known = self.run_brief(
+            " union all ".join(
+                f"select database_name, schema_name, {kind}_name from duckdb_{kind}s() "
+                f"where not internal and lower({kind}_name) = lower({DUCKDB.literal(name)})"
+                for kind in ("table", "view")
+            )
         ).rows
         for wanted in places:
             for found in known:

@@ -193,7 +193,7 @@ class Postgres(Engine):
             cursor = self._connection.execute(self._runnable(query).encode(), prepare=False)
             return {column.name: column.type_display for column in cursor.description or []}
 
-    def objects(self, *, functions: bool = True) -> set[str] | None:
+    def objects(self, functions: Iterable[str] | None = None) -> set[str] | None:
         space = self.value(f"select oid from pg_namespace where nspname = {self._literal_schema}")
         if space is None:
             return None

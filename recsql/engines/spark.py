@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -65,7 +65,7 @@ class Spark(Engine):
         with reported(*_ERRORS):
             return dict(self._spark.sql(f"select * from {table} as t").dtypes)
 
-    def objects(self, *, functions: bool = True) -> set[str] | None:
+    def objects(self, functions: Iterable[str] | None = None) -> set[str] | None:
         if not self._spark.catalog.databaseExists(self._home):
             return None
         listed = self.run(f"show tables in {self._home}").rows

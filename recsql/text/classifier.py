@@ -42,11 +42,12 @@ def store_tables(
         raise RecsqlError(f"{name} is in use. Choose another name, or drop it with drop_model.")
     if old and (old.label_type != model.label_type or old.tables.keys() - queries.keys()):
         names.drop_text(installation, catalog, name)
-    for stage, query in queries.items():
-        table = model.tables[stage] = installation.table_name(catalog, f"{name}_text", stage)
-        exists = table in catalog.objects
-        installation.claim(catalog, {table: "table"})
-        engine.publish(engine.name([table]), query, exists=exists)
+    tables = {stage: installation.table_name(catalog, f"{name}_text", stage) for stage in queries}
+    existing = set(catalog.objects)
+    installation.claim(catalog, dict.fromkeys(tables.values(), "table"))
+    for stage, table in tables.items():
+        engine.publish(engine.name([table]), queries[stage], exists=table in existing)
+    model.tables |= tables
     catalog.texts[name] = model
 
 
