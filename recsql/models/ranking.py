@@ -12,7 +12,8 @@ _MEASURES = {"cosine": None, "jaccard": "jaccards", "lift": "lifts"}
 def _rp3beta(settings: Settings, data: Data) -> Recipe:
     steps = shared.votes("rp3beta_weights", settings)
     steps |= shared.faded("likes", step("likes"), settings) | {
-        "edges": shared.sample("likes", settings),
+        "untimed_likes": step("select user_id, item_id, strength from likes"),
+        "edges": shared.sample("untimed_likes", settings),
         "rp3beta_walks": blockwise("rp3beta_walks"),
         "pair_sums": "rp3beta_walks.walks",
         "neighbours": "rp3beta_weights.shares",

@@ -119,8 +119,7 @@ class Side(Shared):
     def __init__(self, rows: pa.Table, ids: Labels, axes: Labels) -> None:
         super().__init__()
         self.ids, self.shape = ids, (len(ids), len(axes))
-        rows, numbers = _in_order(rows, ids.codes(rows["id"]))
-        self.codes = numbers, axes.codes(rows["axis"])
+        rows, self.codes = _in_order(rows, (ids.codes(rows["id"]), axes.codes(rows["axis"])))
         self._factors = [None, *(c.fill_null(0) if c.null_count else c for c in rows.columns[2:])]
 
     @once
@@ -186,17 +185,19 @@ class Side(Shared):
         return 1 if ones.nnz == n_rows else int(ones.data.max())
 
 
-def _in_order(rows: pa.Table, ids: Codes) -> tuple[pa.Table, Codes]:
+def _in_order(rows: pa.Table, codes: tuple[Codes, Codes]) -> tuple[pa.Table, tuple[Codes, Codes]]:
     """Threads hand over a sorted table as a few runs. Putting those in order spares a sort."""
-    descents = np.diff(ids[::_SAMPLE_STEP]) < 0
-    if not 0 < descents.sum() < len(descents) / 16:
-        return rows, ids
-    edges = np.flatnonzero(np.diff(ids).view(np.uint32) > 1) + 1  # a step down, or over an id
-    if len(edges) > len(descents):
-        return rows, ids
-    runs = sorted(pairwise([0, *edges, len(ids)]), key=lambda run: (ids[run[0]], ids[run[1] - 1]))
-    parts = [slice(*run) for run in runs]
-    return pa.concat_tables(rows[p] for p in parts), np.concatenate([ids[p] for p in parts])
+    for key in codes:
+        descents = np.diff(key[::_SAMPLE_STEP]) < 0
+        if not 0 < descents.sum() < len(descents) / 16:
+            continue
+        edges = np.flatnonzero(np.diff(key).view(np.uint32) > 1) + 1  # a step down, or over an id
+        if len(edges) < len(descents):
+            runs = [slice(*run) for run in pairwise([0, *edges, len(key)])]
+            runs.sort(key=lambda run: (key[run][0], key[run][-1]))
+            ids, axes = (np.concatenate([each[run] for run in runs]) for each in codes)
+            return pa.concat_tables(rows[run] for run in runs), (ids, axes)
+    return rows, codes
 
 
 def _is_whole(values: Values) -> bool:
