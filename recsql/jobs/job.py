@@ -174,10 +174,12 @@ class Job:
         return self.materialize(plan, name)
 
     def ahead(self, plan: Plan, target: str) -> Plan:
-        """Compute the steps under the target that have a way of their own."""
+        """Compute the steps under the target that have a way of their own, or are costly."""
         for name in plan.closure(target)[:-1]:
             node = plan.node(name)
-            if isinstance(node, Computed) or (isinstance(node, Step) and node.blockwise):
+            if isinstance(node, Computed) or (
+                isinstance(node, Step) and (node.blockwise or node.costly)
+            ):
                 plan = self.compute(plan, name)
         return plan
 

@@ -8,9 +8,10 @@ from recsql.plans.plan import Nodes, Plan, Step, step
 
 SPACE = "holdout"
 _STEPS: Nodes = {
+    "marked_occasions": Step("marked_occasions", costly=True),
     "held_totals": step("pair_totals", all_occasions="held_out_occasions"),
     "held_strengths": step("strengths", pair_totals="held_totals"),
-    "holdout_users": Step("holdout_users", values={"holdout_size": 2000}),
+    "holdout_users": Step("holdout_users", values={"holdout_size": 2000}, costly=True),
 }
 _SHARED = (
     *("earlier_occasions", "earlier_ratings", "held_out_occasions", "held_totals"),

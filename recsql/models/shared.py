@@ -17,7 +17,6 @@ def common(data: Data) -> Nodes:
         "user_means": step("user_means", ratings="rated"),
         "item_means": step("item_means", ratings="rated"),
         "own_means": step("user_means", ratings="own_ratings"),
-        "own_pair_totals": step("pair_totals", all_occasions="history"),
         "own_strengths": step("strengths", pair_totals="own_pair_totals"),
         "popular_items": step("item_order", merits="popularity"),
         "mentions": "events" if data.baskets or data.foreign else "ratings",

@@ -29,6 +29,7 @@ class Step:
     An `inline` step is planned anew for each reader, so that filters reach the tables under it.
     A `swapped` one has the words user and item exchanged. A `blockwise` one needs, for each
     first id of the sum over pairs under it, only that id's pairs, so a job never holds them all.
+    A `costly` one is computed once by a job, before anything that reads it.
     """
 
     file: str
@@ -37,6 +38,7 @@ class Step:
     inline: bool = False
     swapped: bool = False
     blockwise: bool = False
+    costly: bool = False
     part: str = ""
 
     def select(self, dialect: Dialect = DUCKDB) -> Select:
@@ -132,7 +134,7 @@ class Plan:
             return Step(name)
         whole = self.node(owner)
         if isinstance(whole, Step):
-            return replace(whole, part=part, blockwise=False)
+            return replace(whole, part=part, blockwise=False, costly=False)
         assert not isinstance(whole, Source), name
         return f"{whole}.{part}" if isinstance(whole, str) else replace(whole, part=part)
 

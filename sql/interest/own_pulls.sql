@@ -2,25 +2,19 @@
 -- of the user's times lie after it. Each way adds up to 1 for a user, signs aside.
 -- A dislike's habit is -1, so that it outweighs what speaks for the item.
 -- A supplied history's turns count as times, where the data has any.
--- Input: own_strengths (strengths.sql over history).
-with latest as (
+-- Input: own_strengths (strengths.sql over own_pair_totals.sql).
+with placed as (
     select
-        history.user_id, history.item_id, max(history.rated_at) as rated_at,
-        max(case when clock.newest is null then 0 else history.turn end) as turn,
-        sum(history.weight) as n_times
-    from history
-    cross join clock
-    group by history.user_id, history.item_id
-),
-
-placed as (
-    select
-        own.user_id, own.item_id, own.strength, latest.n_times,
+        own.user_id, own.item_id, own.strength, totals.weight as n_times,
         dense_rank() over (
-            partition by own.user_id order by latest.rated_at desc, latest.turn desc
+            partition by own.user_id
+            order by
+                totals.rated_at desc, case when clock.newest is null then 0 else totals.turn end desc
         ) as place
     from own_strengths as own
-    inner join latest on own.user_id = latest.user_id and own.item_id = latest.item_id
+    inner join own_pair_totals as totals
+        on own.user_id = totals.user_id and own.item_id = totals.item_id
+    cross join clock
 ),
 
 weighed as (

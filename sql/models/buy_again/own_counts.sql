@@ -1,6 +1,5 @@
 -- One row per user and item that they have and like: how often they had it.
--- Inputs: own_pair_totals (pair_totals.sql over history), own_strengths (strengths.sql over
--- history).
+-- Input: own_strengths (strengths.sql over own_pair_totals.sql).
 select own.user_id, own.item_id, own.rated_at, coalesce(own.weight, 1) as strength
 from own_pair_totals as own
 inner join own_strengths
