@@ -12,7 +12,7 @@ import pytest
 import recsql
 from recsql.engines.duckdb import DuckDB
 from recsql.jobs import blocks
-from recsql.jobs.products import lookups, product
+from recsql.jobs.products import best, lookups, product
 from recsql.models import ALGORITHMS
 from tests.support import assert_same, random_ratings
 
@@ -84,13 +84,15 @@ def test_products_equal_sql(shop, monkeypatch, name, settings):
     monkeypatch.setattr(product, "_TASK_CELLS", 2**7)
     monkeypatch.setattr(lookups, "CACHED", 2**7)
     monkeypatch.setattr(lookups, "_MIN_IDS", 3)
-    for found, expected in zip(answers(), in_sql, strict=True):
-        assert_same(found, expected)
+    for dense_from in (0, np.inf):
+        monkeypatch.setattr(best, "_DENSE_STEPS", dense_from)
+        for found, expected in zip(answers(), in_sql, strict=True):
+            assert_same(found, expected)
 
 
-@pytest.mark.parametrize("scale", [1, 0.5, 0.1, 40, 3001])
-def test_narrow_types_stay_exact(scale):
-    """Sums that fit 16 bits, that fit a single-precision float, and that fit neither."""
+@pytest.mark.parametrize("scale", [1, -1, 0.5, 0.1, 40, 3001])
+def test_packed_sums_stay_exact(scale):
+    """Sums that share one integer, that are too wide for that, and that are not whole."""
     rows = random_ratings(5, users=30, items=6, density=0.9)
     rows["rating"] *= scale
     with recsql.connect() as db:

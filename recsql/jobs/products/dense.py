@@ -8,14 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from recsql.jobs.products import kernels
-from recsql.jobs.products.matrices import Side, Values
+from recsql.jobs.products.matrices import Side, Values, is_full
 
+_WIDEST = 27  # bits, so that many terms still add up within 32
 Term = tuple[int, int]
 """A factor of the left side, and the factor of the right side that it multiplies."""
-
-
-def is_full(n_entries: int, shape: tuple[int, int]) -> bool:
-    return 4 * n_entries > shape[0] * shape[1]
 
 
 class Plain:
@@ -23,7 +20,7 @@ class Plain:
 
     def __init__(self, left: Side, right: Side, term: Term) -> None:
         self._term, self._left = term, left.by_id(term[0])
-        if is_full(len(right.codes[0]), right.shape):
+        if right.is_full:
             self._right = right.by_id(term[1]).T.toarray("C")
         else:
             self._right = right.by_axis(term[1])
@@ -84,12 +81,12 @@ def passes(left: Side, right: Side, terms: Collection[Term]) -> list[Plain | Pac
     for a, b in [*zip_longest(*factors, fillvalue=0), (0, 0)]:
         # The field of ab is the highest. If nobody reads it, it may run off the top.
         held = dict.fromkeys([(0, 0), (a, 0), (0, b), *{(a, b)} & rest])
-        if len(rest & held.keys()) < 1 + bool(a or b) or is_full(len(right.codes[0]), right.shape):
+        if len(rest & held.keys()) < 1 + bool(a or b) or right.is_full:
             continue
         fields = {term: _width(left, right, term) for term in held}
         if a and b:  # For ab to start where b ends, the fields of 1 and b must be alike.
             fields[0, 0] = fields[0, b] = max(fields[0, 0], fields[0, b])
-        if max(fields.values()) < 31 and sum(fields.values()) <= 64:
+        if max(fields.values()) <= _WIDEST and sum(fields.values()) <= 64:
             found.append(Packed(left, right, fields))
             rest -= fields.keys()
     return found + [Plain(left, right, term) for term in rest]

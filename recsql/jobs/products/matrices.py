@@ -120,6 +120,7 @@ class Side(Shared):
         super().__init__()
         self.ids, self.shape = ids, (len(ids), len(axes))
         rows, self.codes = _in_order(rows, (ids.codes(rows["id"]), axes.codes(rows["axis"])))
+        self.is_full = is_full(len(rows), self.shape)
         self._factors = [None, *(c.fill_null(0) if c.null_count else c for c in rows.columns[2:])]
 
     @once
@@ -202,6 +203,10 @@ def _in_order(rows: pa.Table, codes: tuple[Codes, Codes]) -> tuple[pa.Table, tup
 
 def _is_whole(values: Values) -> bool:
     return np.array_equal(np.rint(values), values)
+
+
+def is_full(n_entries: int, shape: tuple[int, int]) -> bool:
+    return 4 * n_entries > shape[0] * shape[1]
 
 
 def row_numbers(indptr: Values) -> Codes:

@@ -21,6 +21,7 @@ from recsql.jobs.products.matrices import (
     Side,
     Values,
     cuts,
+    is_full,
     once,
     row_numbers,
 )
@@ -177,7 +178,7 @@ class Product(Shared):
 
     @cached_property
     def _is_dense(self) -> bool:
-        return dense.is_full(int(self._met.sum()), self._size)
+        return is_full(int(self._met.sum()), self._size)
 
     def _multiplied(self, ids: Values, sums: Collection[Products]) -> Part:
         """The pairs whose first sum is not 0."""

@@ -1,0 +1,85 @@
+"""The sums of each id's best pairs."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from sparse_dot_topn import _has_openmp_support, sp_matmul_topn
+
+from recsql.jobs.products.matrices import CACHED, Values, cuts, row_numbers
+from recsql.jobs.products.product import COUNT, Inputs, Part, Product
+from recsql.jobs.products.tops import TIE, floor_of, top
+
+_MARGIN = 6
+_DENSE_STEPS = 2  # multiplications per cell from which dense rows are quicker than the library
+_CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C
+
+
+class BestPairs(Product):
+    """Each id's k highest of one sum, and all that tie; or all, if k are not above 0."""
+
+    def __init__(self, inputs: Inputs, column: int, k: int) -> None:
+        super().__init__(inputs)
+        self._sum, self._k = inputs.shape.sums[column], min(k, max(len(self.others), 1))
+
+    @property
+    def _costs(self) -> tuple[Values, Values]:
+        return np.minimum(self._met, self._k), self._steps
+
+    @cached_property
+    def _is_dense(self) -> bool:
+        return bool(self._steps.sum() > _DENSE_STEPS * len(self.ids) * len(self.others))
+
+    def _parts(self, ids: Values) -> list[Part]:
+        ids = ids[self._steps[ids] > 0]
+        if not len(ids):
+            return []
+        if self._is_dense:
+            found = self._each(self._highest_cells, self._tasks(ids))
+        else:
+            found = [self._highest(*call) for call in self._calls(ids)]
+        parts, undone = zip(*found, strict=True)
+        rest = self._each(self._in_full, self._tasks(np.concatenate(undone)))
+        return [self._completed(Part.joined([*parts, *rest]))]
+
+    def _calls(self, ids: Values) -> Iterator[tuple[Values, sparse.csr_matrix]]:
+        """Ids and their rows. The library keeps other threads waiting, so those prepare its next
+        calls in between."""
+        shares = np.maximum(self._steps[ids] / _CALL_STEPS, self._left.lengths[ids] / CACHED)
+        calls = np.split(ids, cuts(shares, self._workers)[1:-1])
+        for low in range(0, len(calls), self._workers):
+            batch = calls[low : low + self._workers]
+            lefts = self._each(lambda some: self._lefts(some, self._sum), batch)
+            yield from zip(batch, lefts, strict=True)
+
+    def _highest(self, ids: Values, left: sparse.csr_matrix) -> tuple[Part, Values]:
+        """The library breaks ties its own way and drops zeros. So it is asked for more than k,
+        and the ids whose tie runs past that, or that have too few, are returned as undone."""
+        k, depth = self._k, min(self._k + _MARGIN, len(self.others))
+        threads = self._workers if _has_openmp_support else 1
+        best = sp_matmul_topn(left, self._rights(self._sum), depth, 0, sort=True, n_threads=threads)
+        lengths, rows = np.diff(best.indptr), row_numbers(best.indptr)
+        padded = np.append(best.data, 0)
+        kth = np.where(lengths >= k, padded[np.minimum(best.indptr[:-1] + k - 1, best.nnz)], 0)
+        floor = floor_of(kth)
+        undone = (kth <= TIE) | ((lengths == depth) & (padded[best.indptr[1:] - 1] >= floor))
+        part = Part(ids[rows], best.indices, {self._sum: best.data})
+        return part.where((best.data >= floor[rows]) & ~undone[rows]), ids[undone]
+
+    def _highest_cells(self, ids: Values) -> tuple[Part, Values]:
+        """The same from dense rows. The k-th highest of some groups' best cells is no higher
+        than the k-th highest cell, and much quicker to find."""
+        values, width, k = self._arrays(ids, [self._sum])[self._sum], len(self.others), self._k
+        size = max(width // (8 * k), 1)
+        groups = values[:, : width - width % size].reshape(len(ids), size, -1).max(axis=1)
+        kth = np.partition(groups, -k, axis=1)[:, -k]
+        floor = np.where(kth > TIE, floor_of(kth), np.inf)
+        rows, columns = np.divmod(np.flatnonzero(values >= floor[:, None]), width)
+        found = values[rows, columns].astype(float)
+        return top(Part(ids[rows], columns, {self._sum: found}), ids, found, k), ids[kth <= TIE]
+
+    def _in_full(self, ids: Values) -> Part:
+        part = self._sparsely(ids, dict.fromkeys([COUNT, self._sum]))
+        part.sums = {self._sum: part.sums[self._sum]}
+        return top(part, ids, part.sums[self._sum], self._k)
