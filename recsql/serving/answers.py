@@ -228,8 +228,8 @@ def _whole_list(
     # Most lists need no popular items and have lost none, and those queries are quicker to plan.
     result = listed(quick, "unfilled_lists")
     whole = len(result.rows) == n and (scorer.rates or result.rows[-1][3] >= 0)
-    if scorer.rates and not result.rows:
-        fitting.require_data(runner, scorer, allow_empty=True)
+    if not result.rows:
+        fitting.require_ratings(runner, scorer)
     titled = _if_remaining(runner, scorer, result if whole else listed(quick, "lists"))
     return titled or _titled(runner, scorer, listed(scorer, "lists"))
 
@@ -248,7 +248,7 @@ def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filte
             return later(titled, filters.offset)
         result = nearest(scorer)
     if not result.rows and not scorer.recipe.without_ratings:
-        fitting.require_data(runner, scorer, allow_empty=True)
+        fitting.require_ratings(runner, scorer)
         described = _has(runner, scorer, "items", "item_id", item)
         if described and not is_known(runner, scorer, "item_id", item):
             advise(

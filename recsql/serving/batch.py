@@ -122,8 +122,7 @@ def rank_all(
     runner: Runner, scorer: Scorer, n: int, users: Any, visitors: Visitors | None, filters: Filters
 ) -> Iterator[Lists]:
     """The lists are in a scratch table while the context lasts."""
-    if scorer.rates:
-        fitting.require_data(runner, scorer, allow_empty=True)
+    fitting.require_ratings(runner, scorer)
     scorer = visitors.known_to(scorer) if visitors else scorer
     plan = scorer.lists(n, filters.on(runner.engine, scorer.data)).bind(scoring.EVERYONE)
     strangers: Mapping[ids.Id, Any] = {}
@@ -151,8 +150,7 @@ def rank_all(
 
 @contextmanager
 def similar_all(runner: Runner, scorer: Scorer, n: int, filters: Filters) -> Iterator[Lists]:
-    if scorer.rates:
-        fitting.require_data(runner, scorer, allow_empty=True)
+    fitting.require_ratings(runner, scorer)
     plan = pages.related(scorer, n, filters.on(runner.engine, scorer.data))
     plan = scoring.with_titles(plan, "page", "other_item_id")
     with runner.job() as job:
@@ -165,8 +163,7 @@ def audience(
     runner: Runner, scorer: Scorer, item: object, n: int, filters: Filters
 ) -> pd.DataFrame:
     """It scores every user, so it is a job."""
-    if scorer.rates:
-        fitting.require_data(runner, scorer, allow_empty=True)
+    fitting.require_ratings(runner, scorer)
     asked = answers.id_rows(scorer, [(ids.convert(item, scorer.ids["item_id"]),)], "item_id")
     plan = scorer.audience(check_n(n) + filters.offset, filters).bind(asked_item=asked)
     with runner.job() as job, job.reading(plan, "audience", "ratings") as plan:

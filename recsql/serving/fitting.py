@@ -49,18 +49,20 @@ def is_slow(runner: Runner, scorer: Scorer) -> bool:
     return n_pairs > _SLOW_PAIRS and has_data(runner, scorer)
 
 
-def require_data(runner: Runner, scorer: Scorer, *, allow_empty: bool = False) -> None:
+def require_data(runner: Runner, scorer: Scorer) -> None:
     """Say why a model has nothing to work on, if that is so."""
-    if has_data(runner, scorer):
-        return
-    if not has_data(runner, scorer, rated=False):
-        if allow_empty:
-            return
+    if not has_data(runner, scorer):
+        require_ratings(runner, scorer)
         raise RecsqlError("There are no ratings yet. Add some with load, use or rate.")
-    raise RecsqlError(
-        f"{scorer.name} predicts ratings, and this data has only interactions. Use a ranking "
-        "model, such as auto, rp3beta, cooccurrence, ease, als, buy_again or popular."
-    )
+
+
+def require_ratings(runner: Runner, scorer: Scorer) -> None:
+    """Refuse to predict ratings where there are only interactions."""
+    if scorer.rates and not has_data(runner, scorer) and has_data(runner, scorer, rated=False):
+        raise RecsqlError(
+            f"{scorer.name} predicts ratings, and this data has only interactions. Use a ranking "
+            "model, such as auto, rp3beta, cooccurrence, ease, als, buy_again or popular."
+        )
 
 
 def watched(runner: Runner, scorer: Scorer) -> str:

@@ -51,11 +51,16 @@ class Handle:
     def fit(self) -> None:
         fitting.fit_stored(self.installation, self.name)
 
+    @property
+    def _fits_itself(self) -> bool:
+        is_default = self.name in (DEFAULT_RANKER, DEFAULT_PREDICTOR)
+        return is_default and self.installation.engine.stores_functions
+
     def _fit_if_slow(self) -> None:
         """A default model is fitted on first use: privately, if the fit cannot be stored."""
-        installation, engine = self.installation, self.installation.engine
-        if self.name not in (DEFAULT_RANKER, DEFAULT_PREDICTOR) or not engine.stores_functions:
+        if not self._fits_itself:
             return
+        installation, engine = self.installation, self.installation.engine
         runner, scorer = self.current(state := installation.state())
         if scorer.tables or runner.granted or not fitting.is_slow(runner, scorer):
             return
@@ -101,7 +106,7 @@ class Handle:
             if scorer.tables or runner.granted:
                 return asked(runner, scorer)
             started, recipe = time.perf_counter(), scorer.recipe
-            every_pair = answers.needs_every_pair(ask, recipe)
+            every_pair = answers.needs_every_pair(ask, recipe) and not self._fits_itself
             if not runner.engine.shares_steps or (every_pair and fitting.is_slow(runner, scorer)):
                 result = _staged(runner, scorer, asked)
             else:
@@ -167,8 +172,9 @@ class PrivateHandle(Handle):
             cached = self._cached = state, fit, runner, scorer
         return cached[2], cached[3]
 
-    def _fit_if_slow(self) -> None:
-        """Only its holder fits it."""
+    @property
+    def _fits_itself(self) -> bool:
+        return False
 
     def check(self) -> None:
         """Refuse settings that this data cannot honour."""
