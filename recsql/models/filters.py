@@ -101,7 +101,9 @@ class Filters:
             _check_expression(str(self.where), plan.dialect)
             items = plan.reference("items")
             select = f"select item_id from {items} as items where (\n{self.where}\n)"
-            chosen["matching"] = Source(f"({select})")
+            # As a step of its own, it cannot mistake a column of its reader's for an item's.
+            plan = plan.bind(matching_items=Source(f"({select})"))
+            chosen["matching"] = step("select item_id from matching_items")
         if self.candidates is not None:
             chosen["offered"] = given(self.candidates)
         if self.min_ratings:

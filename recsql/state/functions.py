@@ -107,12 +107,7 @@ def _inputs(scorer: Scorer) -> Nodes:
         "own_occasions": step(
             "select * from occasions where user_id = (select user_id from request)"
         ),
-        "elements": step(f"select {element} as item_id, value, turn from unnested"),
-        "unnested": step(
-            "select unnest(cast(recsql_items as varchar[])) as element, "
-            "unnest(cast(recsql_ratings as double[])) as value, "
-            "generate_subscripts(cast(recsql_items as varchar[]), 1) as turn from arguments"
-        ),
+        "elements": step(f"select {element} as item_id, value, turn from array_elements"),
         "event_names": step(
             "select unnest(cast(recsql_exclude_events as varchar[])) as event from arguments"
         ),

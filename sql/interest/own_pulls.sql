@@ -9,7 +9,8 @@ with placed as (
         dense_rank() over (
             partition by own.user_id
             order by
-                totals.rated_at desc, case when clock.newest is null then 0 else totals.turn end desc
+                totals.rated_at desc,
+                case when clock.newest is null then 0 else totals.turn end desc
         ) as place
     from own_strengths as own
     inner join own_pair_totals as totals

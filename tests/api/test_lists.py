@@ -126,6 +126,15 @@ def test_the_same_in_sql(shop, together):
     assert listed(f"rank_for(array[{JAM}, {JAM}], n := 2)") == [BUN, POT]
     assert listed(f"rank(7, candidates := array[99, {BUN}, {TEA}, {BUN}])") == [BUN, 99]
     assert listed(f"similar({TEA}, exclude := array[{POT}])") == [CUP]
+    with pytest.raises(recsql.RecsqlError, match="2 items and 1 ratings"):
+        listed(f"rank_for(array[{JAM}, {TEA}], ratings := array[3])")
+
+
+@pytest.mark.parametrize("column", ["weight", "support", "raw_score", "merit"])
+def test_where_knows_only_the_columns_of_items(shop, together, column):
+    for call in (together.similar, together.rank):
+        with pytest.raises(recsql.RecsqlError, match=column):
+            call(TEA, where=f"{column} > 0")
 
 
 def test_a_rated_item_stays_out_unless_it_is_included(db):
