@@ -1,18 +1,17 @@
 """The sums of each id's best pairs."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 from sparse_dot_topn import _has_openmp_support, sp_matmul_topn
 
-from recsql.jobs.products.matrices import CACHED, Values, cuts, row_numbers
+from recsql.jobs.products.matrices import Values, cuts, row_numbers
 from recsql.jobs.products.product import COUNT, Inputs, Part, Product
 from recsql.jobs.products.tops import TIE, floor_of, top
 
 _MARGIN = 6
 _DENSE_STEPS = 2  # multiplications per cell from which dense rows are quicker than the library
+_CALL_ENTRIES = 2**19
 _CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C
 
 
@@ -38,27 +37,19 @@ class BestPairs(Product):
         if self._is_dense:
             found = self._each(self._highest_cells, self._tasks(ids))
         else:
-            found = [self._highest(*call) for call in self._calls(ids)]
+            shares = self._steps[ids] / _CALL_STEPS, self._left.lengths[ids] / _CALL_ENTRIES
+            found = [*map(self._highest, np.split(ids, cuts(np.maximum(*shares))[1:-1]))]
         parts, undone = zip(*found, strict=True)
         rest = self._each(self._in_full, self._tasks(np.concatenate(undone)))
         return [self._completed(Part.joined([*parts, *rest]))]
 
-    def _calls(self, ids: Values) -> Iterator[tuple[Values, sparse.csr_matrix]]:
-        """Ids and their rows. The library keeps other threads waiting, so those prepare its next
-        calls in between."""
-        shares = np.maximum(self._steps[ids] / _CALL_STEPS, self._left.lengths[ids] / CACHED)
-        calls = np.split(ids, cuts(shares, self._workers)[1:-1])
-        for low in range(0, len(calls), self._workers):
-            batch = calls[low : low + self._workers]
-            lefts = self._each(lambda some: self._lefts(some, self._sum), batch)
-            yield from zip(batch, lefts, strict=True)
-
-    def _highest(self, ids: Values, left: sparse.csr_matrix) -> tuple[Part, Values]:
+    def _highest(self, ids: Values) -> tuple[Part, Values]:
         """The library breaks ties its own way and drops zeros. So it is asked for more than k,
         and the ids whose tie runs past that, or that have too few, are returned as undone."""
         k, depth = self._k, min(self._k + _MARGIN, len(self.others))
+        left, right = self._lefts(ids, self._sum), self._rights(self._sum)
         threads = self._workers if _has_openmp_support else 1
-        best = sp_matmul_topn(left, self._rights(self._sum), depth, 0, sort=True, n_threads=threads)
+        best = sp_matmul_topn(left, right, depth, 0, sort=True, n_threads=threads)
         lengths, rows = np.diff(best.indptr), row_numbers(best.indptr)
         padded = np.append(best.data, 0)
         kth = np.where(lengths >= k, padded[np.minimum(best.indptr[:-1] + k - 1, best.nnz)], 0)
