@@ -98,6 +98,8 @@ def _measure(folder: Path, name: str) -> Iterator[tuple[str, str]]:
             "`rp3beta`: the same and `max_per`": lambda: walks.rank_all(
                 where="shelf < 3", max_per=("shelf", 2)
             ),
+            "`rank_all` with `where`": lambda: db.rank_all(where="shelf < 3"),
+            "The same and `max_per`": lambda: db.rank_all(where="shelf < 3", max_per=("shelf", 2)),
             "`rate`": lambda: db.rate(42, 50, 4),
             "`status`": db.status,
             "`evaluate`, default models": db.evaluate,

@@ -1,5 +1,6 @@
 """recsql's jobs. Each clock starts with the ratings in a database file and the imports done."""
 
+import secrets
 import shutil
 from pathlib import Path
 from typing import Any
@@ -115,15 +116,19 @@ def nightly(folder: str, name: str) -> Result:
     return {"seconds": fitting + listing, "fit": fitting}
 
 
-def neighbours(path: str) -> Result:
+def neighbours(path: str, url: str = "") -> Result:
     """The accuracy is the mean similarity of the ten nearest items that were found."""
     items, file = pd.read_parquet(path), Path(path).with_suffix(".duckdb")
     file.unlink(missing_ok=True)
-    with recsql.connect(file, memory_limit="2GB") as db:
-        db.load_items(items)
-        seconds, model = timed(db.model("text_knn").fit)
-        sample = items["item_id"][:: len(items) // 100]
-        found = [model.similar(item)["similarity"].sum() / 10 for item in sample]
+    schema = f"benchmark_{secrets.token_hex(4)}" if url else None
+    with recsql.connect(url or file, schema=schema, memory_limit="2GB") as db:
+        try:
+            db.load_items(items)
+            seconds, model = timed(db.model("text_knn").fit)
+            sample = items["item_id"][:: len(items) // 100]
+            found = [model.similar(item)["similarity"].sum() / 10 for item in sample]
+        finally:
+            db.uninstall(delete_ratings=True)
     return {"seconds": seconds, "accuracy": float(np.mean(found))}
 
 

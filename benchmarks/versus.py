@@ -183,6 +183,9 @@ def text(folder: Path, options: Namespace) -> None:
             _repeated(options, job, path) for job in ("ours.neighbours", "peers.sklearn_neighbours")
         )
         _compare(f"`text_knn`: fit, {label}", mine, "scikit-learn NearestNeighbors", theirs)
+        if options.postgres:
+            mine = _repeated(options, "ours.neighbours", path, options.postgres)
+            _compare("The same on PostgreSQL", mine, "scikit-learn NearestNeighbors", theirs)
     place = datasets.folder() / "sms-spam"
     messages = pd.read_csv(
         place / "spam.csv", encoding="latin-1", usecols=[0, 1], header=0, names=["label", "text"]
