@@ -173,6 +173,10 @@ class Engine(ABC):
         outermost of `session`, `snapshot` and `transaction` sets its isolation."""
         return nullcontext()
 
+    def fit_transaction(self) -> AbstractContextManager[None]:
+        """`transaction`, for what only a fit writes. Edits of the data go on beside it."""
+        return self.transaction()
+
     def snapshot(self) -> AbstractContextManager[None]:
         """Read one state of the database while writing only scratch tables."""
         return nullcontext()

@@ -156,20 +156,20 @@ class DuckDB(Engine):
         ours = f"lower(schema_name) = lower({DUCKDB.literal(self.schema)})"
         if not self.run(self._listed("schema", ours)).rows:
             return None
-        kinds = ("table", "view", "sequence", *["function"] * self._has_any(functions))
+        lists_functions = functions is None or any(map(self._may_exist, functions))
+        kinds = ("table", "view", "sequence", *["function"] * lists_functions)
         listed = self.run(" union all ".join(self._listed(kind, ours) for kind in kinds))
         return {name.lower() for _, name in listed.rows}
 
-    def _has_any(self, functions: Iterable[str] | None) -> bool:
-        """Listing functions takes as long as trying a hundred names. Those are tried on another
-        cursor, since a failure ends a transaction."""
+    def _may_exist(self, function: str) -> bool:
+        """Far quicker than listing all functions. No macro takes this call, so only its name is
+        looked up; on a cursor of its own, since the failure ends a transaction."""
         with self._setup, _reported(), self._connection.cursor() as cursor:
-            for name in functions or ():
-                with suppress(duckdb.CatalogException):
-                    with suppress(duckdb.BinderException):
-                        cursor.execute(f"describe select {self.name([name])}()")
-                    return True
-        return functions is None
+            try:
+                cursor.execute(f"describe select {self.name([function])}({unique('no')} := 0)")
+            except duckdb.Error as error:
+                return not isinstance(error, duckdb.CatalogException)
+        return True
 
     def installations(self) -> list[str]:
         return [row[0] for row in self.run(self._listed("table", "name = 'recsql_catalog'")).rows]
@@ -256,6 +256,10 @@ class DuckDB(Engine):
     def transaction(self) -> Iterator[None]:
         with self._writer(), self._begun():
             yield
+
+    def fit_transaction(self) -> AbstractContextManager[None]:
+        self._writer()
+        return self._begun()
 
     @contextmanager
     def _begun(self) -> Iterator[None]:

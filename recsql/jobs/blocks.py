@@ -49,7 +49,8 @@ class BlockJob(Job):
         return work.plan.instead({work.target: self.tables[key]})
 
     def parts(self, plan: Plan, name: str) -> Iterable[str]:
-        """A product has all its inputs by now, so its sums need no scratch table."""
+        """A sum that a product makes comes block by block, with no scratch table: the product
+        holds all its inputs. Any other relation is computed now."""
         name = plan.resolve(name)
         work = self._planned(plan, name, Split("Fitting"))
         if isinstance(work, Plan):

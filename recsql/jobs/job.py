@@ -129,11 +129,11 @@ class Job:
 
     def publish(self, engine: Engine, table: str, parts: Iterable[str], *, exists: bool) -> None:
         """Make a table of `engine` or of `home` hold the rows of some of the job's queries."""
-        query = next(parts := iter(parts))
         if engine is self.engine:
-            engine.publish(table, query, exists=exists)
+            engine.publish(table, next(parts := iter(parts)), exists=exists)
             self.append(table, parts)
         else:
+            (query,) = parts
             uuids = {c: t for c, t in self.engine.columns(f"({query})").items() if t == "uuid"}
             engine.publish_rows(table, self.engine.arrow(query), uuids, exists=exists)
 

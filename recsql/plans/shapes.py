@@ -114,7 +114,8 @@ def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum
 
     # The sides of a self-join number their factors together, so that one query serves both.
     alike = len({(tables[key.table], *own_tests(key)) for key in keys}) == 1
-    factors: list[dict[str, int]] = [{"1": 0}] * 2 if alike else [{"1": 0}, {"1": 0}]
+    numbers = {"1": 0}
+    factors = [numbers, numbers if alike else dict(numbers)]
     sums: dict[Products, int] = {}
     for aggregate in [*tree.find_all(exp.AggFunc)]:
         counts = isinstance(aggregate, exp.Count) and isinstance(aggregate.this, exp.Star)

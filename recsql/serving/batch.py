@@ -121,7 +121,7 @@ class Lists:
 def rank_all(
     runner: Runner, scorer: Scorer, n: int, users: Any, visitors: Visitors | None, filters: Filters
 ) -> Iterator[Lists]:
-    """The lists are in a scratch table while the context lasts."""
+    """The lists can be read while the context lasts."""
     fitting.require_ratings(runner, scorer)
     scorer = visitors.known_to(scorer) if visitors else scorer
     plan = scorer.lists(n, filters.on(runner.engine, scorer.data)).bind(scoring.EVERYONE)

@@ -124,7 +124,8 @@ def _rebuild(update: Update, scorer: Scorer) -> Update:
     with job.reading(plan, *scorer.stages, first="fingerprints") as plan:
         plan = job.build(plan, [name for name in scorer.stages if name not in sums])
         for name in names:
-            if name in sums:  # They are made in the order of items, by which pairs are looked up.
+            # Pairs are looked up by item. The sums of all pairs are made in that order.
+            if name in sums:
                 update.queries[name] = job.parts(plan, name)
             else:
                 pairs = "other_item_id" in job.engine.columns(plan.reference(name))
@@ -159,7 +160,7 @@ def fit_stored(installation: Installation, name: str) -> None:
         with _update(Runner(engine, installation.progress), scorer, old) as update:
             if update is None:
                 return
-            with installation.progress("Storing", None), installation.change() as catalog:
+            with installation.progress("Storing", None), installation.change(fits=True) as catalog:
                 tables = dict(old.tables) if old and update.swaps else {}
                 tables |= {s: installation.table_name(catalog, name, s) for s in update.queries}
                 installation.claim(catalog, dict.fromkeys(tables.values(), "table"))
@@ -183,7 +184,7 @@ def fit_private(runner: Runner, scorer: Scorer, old: Fit | None) -> Fit:
             return old
         tables = {stage: engine.scratch_name() for stage in update.queries}
         tables |= old.tables if old else {}
-        with engine.transaction():
+        with engine.fit_transaction():
             _publish(engine, update, old, tables.__getitem__)
     return _record(scorer, update, tables)
 

@@ -44,8 +44,8 @@ def id_column(values: Any, kind: ids.Kind) -> tuple[pa.Array, dict[ids.Id, Any]]
     """Ids of the stored kind. A value that names no such id gets a stand-in, which the returned
     mapping leads back from. A missing value stays null."""
     values = pd.Series(values)
-    if kind == "integer" and values.dtype.kind == "i":
-        return pa.array(values, pa.int64()), {}
+    if kind == "integer" and values.dtype == np.int64:
+        return pa.array(values), {}
     codes, distinct = pd.factorize(values)
     converted, strangers = [], {}
     for number, value in enumerate(distinct.tolist()):

@@ -103,13 +103,14 @@ class Installation:
             raise RecsqlError("This database is open read-only. Connect without read_only.")
 
     @contextmanager
-    def change(self, catalog: Catalog | None = None) -> Iterator[Catalog]:
-        """One transaction in which the catalog, and whatever it describes, may be changed."""
+    def change(self, catalog: Catalog | None = None, *, fits: bool = False) -> Iterator[Catalog]:
+        """One transaction in which the catalog, and whatever it describes, may be changed.
+        One that only `fits` keeps no edit of the data waiting."""
         self.require_writable()
         engine = self.engine
         with engine.exclusive():
             try:
-                with engine.transaction():
+                with engine.fit_transaction() if fits else engine.transaction():
                     catalog = catalog or Catalog.loads(self.read())
                     engine.allow_deletes(_tables(catalog))  # of an older version
                     with engine.keeping_rights(catalog.objects, lambda: self.shared(catalog)):

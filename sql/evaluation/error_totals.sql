@@ -3,7 +3,7 @@
 with users as (
     select
         test_rows.user_id,
-        sum(power(predictions.score - test_rows.rating, 2)) as squared_error,
+        sum(square(predictions.score - test_rows.rating)) as squared_error,
         sum(abs(predictions.score - test_rows.rating)) as absolute_error,
         sum(case when predictions.source = 'model' then 0 else 1 end) as n_fallbacks,
         count(*) as n

@@ -136,6 +136,13 @@ def test_a_function_of_the_users_is_never_replaced(db):
     assert db.sql("select * from mine_rank(1)")["answer"][0] == 42
 
 
+@pytest.mark.parametrize("body", ["() as (from gone)", "(n := 3) as (from gone)", "(n) as n"])
+def test_nor_is_one_that_is_scalar_or_broken(db, body):
+    db.sql(f"create table gone as select 1; create macro Mine_Rank{body}; drop table gone")
+    with pytest.raises(recsql.RecsqlError, match="already has mine_rank"):
+        db.model("item_knn", name="mine")
+
+
 def test_a_rebuilt_source_is_picked_up(target, owner):
     make_source(owner)
     with recsql.connect(target, schema="recs") as db:

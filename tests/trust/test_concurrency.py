@@ -4,11 +4,13 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
 import recsql
-from tests.support import SLOPE_ONE, random_ratings, run_cli
+from recsql.jobs import blocks
+from tests.support import SLOPE_ONE, assert_same, random_ratings, run_cli
 
 
 def test_readers_never_see_half_a_model(store):
@@ -61,6 +63,32 @@ def test_no_write_is_lost(store):
         list(pool.map(write, range(4)))
     totals = store.sql("select count(rating), sum(quantity) from ratings").iloc[0].tolist()
     assert totals == [7 + 48 + 1, 48]
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_rate_goes_on_between_the_blocks_of_a_fit(tmp_path, monkeypatch, fails):
+    """The rating is kept, and reaches the next fit, whether this one is stored or fails halfway."""
+    monkeypatch.setattr(blocks, "_MAX_BLOCK_ROWS", 50)
+    with recsql.connect(tmp_path / "shop.duckdb") as db, ThreadPoolExecutor(1) as pool:
+        db.load(random_ratings(4, users=30))
+        engine, inserts = db.installation.engine, []
+        run, before = engine.run, db.sql("show tables")["name"].tolist()
+
+        def watched(sql, params=None):
+            if sql.startswith("insert") and "pair_sums" in sql and not inserts:
+                inserts.append(pool.submit(db.rate, 999, 1, 3).result(timeout=30))
+                if fails:
+                    raise KeyboardInterrupt
+            return run(sql, params)
+
+        monkeypatch.setattr(engine, "run", watched)
+        with pytest.raises(KeyboardInterrupt) if fails else nullcontext():
+            db.model("slope_one").fit()
+        assert inserts
+        assert (db.sql("show tables")["name"].tolist() == before) == fails
+        assert db.sql("select rating from ratings where user_id = 999")["rating"].tolist() == [3]
+        rebuilt = db.model("slope_one", variant="weighted").predict_many()
+        assert_same(db.model("slope_one").fit().predict_many(), rebuilt)
 
 
 def test_an_edit_that_meets_a_widening_of_the_ids(postgres_url, monkeypatch):

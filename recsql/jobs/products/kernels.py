@@ -22,10 +22,10 @@ def _pointers(matrix: sparse.csr_matrix, rows: Values) -> Values:
 
 
 def multiplied(left: sparse.csr_matrix, right: sparse.csr_matrix, base: int = 0) -> Values:
-    """`left @ right + base` as a dense array. The two matrices have one type."""
+    """`left @ right + base` as a dense array. The two have one type, and `left` gets sorted."""
     left.sort_indices()
     pointers, weights = _pointers(right, left.indices[::-1]), np.empty(2 * left.nnz, left.dtype)
-    weights[::2] = left.data[::-1]
+    weights[::2] = left.data[::-1]  # The gaps have no entries to weigh.
     width, columns, values = right.shape[1], right.indices, right.data
     found = np.full((left.shape[0], width), base, left.dtype)
     edges = (2 * (left.nnz - left.indptr)).tolist()

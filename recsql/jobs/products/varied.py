@@ -44,16 +44,20 @@ class VariedPairs(Product):
         part = self._multiplied(ids, dict.fromkeys([COUNT, self._sum]))
         merits, groups = self._merits.take(part.columns), self._groups.take(part.columns)
         values = part.sums[self._sum] + merits
+        least, is_sure = self._within_groups(part.rows, groups, values)
+        overall = floors(part.starts(ids), np.where(is_sure, values, 0), self._k)
+        return part.where(np.maximum(values, merits) >= np.maximum(least, overall))
+
+    def _within_groups(self, rows: Values, groups: Values, values: Values) -> tuple[Values, Values]:
+        """For each pair, the least value that may be within its id's quota for its group, and
+        whether the pair surely is. Ties, or too few values above 0, leave that open."""
         order = np.argsort(groups, kind="stable")
-        runs = groups[order] * np.int64(len(self.ids)) + part.rows[order]
+        runs = groups[order] * np.int64(len(self.ids)) + rows[order]
         starts = np.flatnonzero(np.diff(runs, prepend=-1, append=-1))
-        least = np.empty(len(values))
+        least, is_sure = np.empty(len(values)), np.empty(len(values), bool)
         least[order] = floors(starts, values[order], self._per)
-        least[groups == 0] = -np.inf
-        # Where a group has ties or too few above 0, it is not sure which of its pairs count.
-        counts = np.diff(np.append(0, np.cumsum((values >= least)[order]))[starts])
-        unsure = np.repeat(counts > self._per, np.diff(starts)) & (groups[order] > 0)
-        counted = np.where(values >= least, values, 0)
-        counted[order[unsure]] = 0
-        least = np.maximum(least, floors(part.starts(ids), counted, self._k))
-        return part.where(np.maximum(values, merits) >= least)
+        passes = values >= least
+        n_passing = np.diff(np.append(0, np.cumsum(passes[order]))[starts])
+        is_sure[order] = np.repeat(n_passing <= self._per, np.diff(starts))
+        is_free = groups == 0
+        return np.where(is_free, -np.inf, least), is_free | (is_sure & passes)
