@@ -26,7 +26,7 @@ _INDENT = "    "
 _ABOUT = {
     "events": "The usable rows of the source table, under recsql's column names.",
     "items": "One row per described item, with its title.",
-    "matching": "The items that pass the where filter.",
+    "where/matching": "The items that pass the where filter.",
     "lists": "One row per user and place in their list.",
     "page": "One row per place in a list, as it is shown.",
 }

@@ -102,8 +102,8 @@ class Filters:
             items = plan.reference("items")
             select = f"select item_id from {items} as items where (\n{self.where}\n)"
             # As a step of its own, it cannot mistake a column of its reader's for an item's.
-            plan = plan.bind(matching_items=Source(f"({select})"))
-            chosen["matching"] = step("select item_id from matching_items")
+            plan = plan.bind({"where/matching": Source(f"({select})")})
+            chosen["matching"] = step("select item_id from found", found="where/matching")
         if self.candidates is not None:
             chosen["offered"] = given(self.candidates)
         if self.min_ratings:

@@ -94,7 +94,7 @@ def _filters(engine: Engine, scorer: Scorer, filters: Filters) -> dict[str, obje
     plan, tests = filters.tests(plan, scorer.ids["item_id"])
     arguments: dict[str, object] = {"min_ratings": filters.min_ratings or None}
     for name in {chosen for _, chosen in tests} & {"matching", "offered", "excluded"}:
-        arguments[name] = array("item_id", plan.reference(name))
+        arguments[name] = array("item_id", f"({plan.render(name)})")
     if filters.max_per:
         groups = filters.groups(plan).sql
         arguments |= {"grouped": array("item_id", groups), "groups": array("item_group", groups)}
