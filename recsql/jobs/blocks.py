@@ -2,14 +2,14 @@
 
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 from recsql.errors import RecsqlError
 from recsql.jobs import shortcuts
 from recsql.jobs.job import Best, Job, Split
-from recsql.jobs.sums import Sum, handed_over
+from recsql.jobs.sums import Steady, Sum, handed_over
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Step
 
@@ -17,6 +17,7 @@ _MAX_BLOCK_ROWS = 2**22
 _BYTES_PER_BLOCK_ROW = 512
 _BYTES_PER_STORED_PAIR = 48  # at worst in scratch and once more, compressed, in the database
 _MANY_STEPS = 6
+_SLICE_COST = 2  # in rows of a block
 _PAIRS_PER_ROW = 100  # a guess, where SQL makes the sums
 
 
@@ -24,14 +25,17 @@ _PAIRS_PER_ROW = 100  # a guess, where SQL makes the sums
 class _Work:
     """How a target is computed in blocks. `cuts` has, for each relation that is cut, its id column
     and the joined rows that a row causes. `pending` are the sums over pairs that no block has read
-    yet, and `sums` those of them that are in the hands of a product."""
+    yet, and `sums` those of them that are in the hands of a product. The `slices` are cut first,
+    by item."""
 
     plan: Plan
     target: str
     best: Best | None
     cuts: Mapping[str, tuple[str, float]]
     pending: tuple[str, ...]
+    slices: tuple[str, ...] = ()
     sums: tuple[Sum, ...] = ()
+    steady: Steady = field(default_factory=dict)
 
     @property
     def innermost(self) -> list[str]:
@@ -80,7 +84,8 @@ class BlockJob(Job):
             plan = plan if part in pending else self.compute(plan, part)
         if not cuts and not pending:
             return self.materialize(self.share(plan, name, ()), name)
-        work = _Work(plan, name, split.best, cuts, tuple(pending))
+        slices = split.slices if pending and self.engine.shares_memory else ()
+        work = _Work(plan, name, split.best, cuts, tuple(pending), tuple(map(plan.resolve, slices)))
         for part in work.innermost:
             plan = self._with_sides(plan, part, work)
         return replace(work, plan=plan)
@@ -112,22 +117,29 @@ class BlockJob(Job):
     def _blocks(
         self, work: _Work, ranges: list[tuple[Any, Any]], label: str
     ) -> Generator[str, None, None]:
-        plan = self.share(work.plan, work.target, [*work.cuts, *(s.name for s in work.sums)])
+        moving = work.slices or (*work.cuts, *(each.name for each in work.sums))
+        plan = self.share(work.plan, work.target, {*moving, *work.cuts})
+        later = filter(None, (shortcuts.pair_sum(plan, name) for name in work.pending))
+        sides = (side for found in later for side in (found.left, found.right))
+        steady: Steady = {side: None for side in sides if {*moving}.isdisjoint(plan.closure(side))}
         with self.progress(label, len(ranges)) as advance:
             for bounds in ranges:
-                yield from self._queries(replace(work, plan=plan), *bounds)
+                yield from self._queries(replace(work, plan=plan, steady=steady), *bounds)
                 advance()
 
     def _divided(self, work: _Work) -> tuple[_Work, list[tuple[Any, Any]]]:
         """Hand over the innermost sums, and find the range of ids of each block."""
         plan, names, memory = work.plan, work.innermost, self.engine.memory()
         budget = min(memory // _BYTES_PER_BLOCK_ROW, _MAX_BLOCK_ROWS) if memory else _MAX_BLOCK_ROWS
+        if work.slices:
+            return work, _ranges(self._starts(plan, work.slices[0], "item_id", _SLICE_COST, budget))
         offered = (
             handed_over(
                 self.engine,
                 plan,
                 name,
                 work.best or _own_best(plan, work.target, name),
+                work.steady,
                 bounded=bool(work.sums),
             )
             for name in names
@@ -142,18 +154,19 @@ class BlockJob(Job):
             work = replace(work if work.cuts else _cut_at_join(work, names[0]), pending=())
             for cut, how in work.cuts.items():
                 starts.update(self._starts(work.plan, cut, *how, budget))
-        return work, list(pairwise([None, *sorted(starts)[1:], None]))
+        return work, _ranges(starts)
 
     def _queries(self, work: _Work, first: Any, end: Any) -> Generator[str, None, None]:
         """The target's rows for a range of ids. A sum that reads another divides it further."""
         with ExitStack() as lent:
             block = work.plan
-            for cut, (column, _) in work.cuts.items():
+            columns = {cut: column for cut, (column, _) in work.cuts.items()}
+            for cut, column in (dict.fromkeys(work.slices, "item_id") or columns).items():
                 block = _within(block, cut, column, first, end)
             for each in work.sums:
                 block = lent.enter_context(each.lent(self.engine, block, first, end))
             if work.pending:
-                inner, ranges = self._divided(replace(work, plan=block))
+                inner, ranges = self._divided(replace(work, plan=block, slices=()))
                 for bounds in ranges:
                     yield from self._queries(inner, *bounds)
             elif any(each.thinned for each in work.sums):
@@ -174,6 +187,10 @@ class BlockJob(Job):
                 f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free on the disk. "
                 "Use residual_knn or rp3beta, which keep k neighbours per item."
             )
+
+
+def _ranges(starts: Iterable[Any]) -> list[tuple[Any, Any]]:
+    return list(pairwise([None, *sorted(starts)[1:], None]))
 
 
 def _own_best(plan: Plan, target: str, name: str) -> Best | None:

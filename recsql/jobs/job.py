@@ -45,11 +45,13 @@ class Best:
 @dataclass(frozen=True)
 class Split:
     """Work that may be done for a range of users at a time. `cuts` names the relations of users
-    that it starts from, with the joined rows that each of their rows causes."""
+    that it starts from, with the joined rows that each of their rows causes. It may also be done
+    for a range of items at a time, if `slices` names a large table and all else to cut by item."""
 
     label: str
     cuts: Mapping[str, float] = field(default_factory=dict)
     best: Best | None = None
+    slices: tuple[str, ...] = ()
 
 
 class Job:

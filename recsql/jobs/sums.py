@@ -14,8 +14,10 @@ from recsql.plans.plan import Plan, Source, Step
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from recsql.jobs.products import Product
+    from recsql.jobs.products import Product, Side
 
+Steady = dict[str, "Side | None"]
+"""The inputs that are the same in each block of a job, as products read them once one has."""
 _BYTES_PER_SIDE_ROW = 40
 
 
@@ -63,12 +65,14 @@ class Sum:
 
 
 def handed_over(
-    engine: Engine, plan: Plan, name: str, best: Best | None, *, bounded: bool
+    engine: Engine, plan: Plan, name: str, best: Best | None, steady: Steady, *, bounded: bool
 ) -> Sum | None:
     """None if SQL must make the sum: the engine is elsewhere, or the inputs outgrow memory.
     `bounded` inputs are those of one block. They get no limit, which would cost parallelism."""
     found = shortcuts.pair_sum(plan, name)
-    if not (found and engine.shares_memory and (sides := _sides(engine, plan, found, bounded))):
+    if not (found and engine.shares_memory):
+        return None
+    if not (sides := _sides(engine, plan, found, steady if found.wanted else {}, bounded)):
         return None
     from recsql.jobs.products import (
         BestPairs,
@@ -109,7 +113,11 @@ def handed_over(
     return Sum(name, found, product, best, column is not None)
 
 
-def _sides(engine: Engine, plan: Plan, found: Found, bounded: bool) -> "list[pa.Table] | None":
+def _sides(
+    engine: Engine, plan: Plan, found: Found, steady: Steady, bounded: bool
+) -> "list[pa.Table | Side] | None":
+    from recsql.jobs.products import Side
+
     shape, node = found.shape, plan.node(found.joining)
     assert isinstance(node, Step)
     plan = plan.bind(
@@ -117,13 +125,20 @@ def _sides(engine: Engine, plan: Plan, found: Found, bounded: bool) -> "list[pa.
         right=Step(shape.right.query, {"side": found.right}, node.values),
     )
     room = (engine.memory() or 0) // _BYTES_PER_SIDE_ROW
-    is_one = found.is_self_join
-    sides = []
-    for name in ("left",) if is_one else ("left", "right"):
-        sides.append(engine.arrow(plan.render(name) + f" limit {room}" * (not bounded)))
-        room -= len(sides[-1]) * (1 + is_one)
+    relations = {"left": found.left} | ({} if found.is_self_join else {"right": found.right})
+    kept = next((name for name, relation in relations.items() if relation in steady), None)
+    sides: list[pa.Table | Side] = []
+    for name, relation in relations.items():
+        if name == kept and (side := steady[relation]):
+            sides.append(side)
+            continue
+        rows = engine.arrow(plan.render(name) + f" limit {room}" * (not bounded))
+        room -= len(rows) * (1 + found.is_self_join)
         if room <= 0 and not bounded:
             return None
+        if name == kept:
+            rows = steady[relation] = Side.of(rows)
+        sides.append(rows)
     return [sides[0], sides[-1]]
 
 

@@ -41,7 +41,8 @@ def score_pairs(job: Job, scorer: Scorer, plan: Plan, target: str = "predictions
     plan = job.build(ready(job, scorer, plan, target), ["candidates"])
     ids = "user_id" if scorer.recipe.neighbour == "item" else "item_id"
     rows = job.count(plan, "ratings") / max(job.count(plan, "ratings", f"distinct {ids}"), 1)
-    split = Split("Predicting", {"candidates": 1 + rows * 2, "history": 1})
+    slices = ("pair_sums", "candidates") if "pair_sums" in scorer.stages else ()
+    split = Split("Predicting", {"candidates": 1 + rows * 2, "history": 1}, slices=slices)
     return job.compute(job.compute(plan, "scores", split), target)
 
 

@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import sparse
 
 from recsql.jobs.products import kernels
 from recsql.jobs.products.matrices import CACHED, Side, Values, alike, cuts
@@ -92,19 +91,10 @@ class NearestLookups(Lookups):
     ) -> None:
         super().__init__(sides, sums, by[0])
         self._k, self._grade = k, by[1]
-        layout = self._walked.layout(False)
-        longest = int(self._walked.lengths.max(initial=0))
-        self._bits = longest.bit_length()
-        walks = sparse.csr_matrix(
-            (np.arange(len(layout.indices)), layout.indices, layout.indptr), layout.shape
-        ).sorted_indices()
-        self._axes = np.append(walks.indices, np.zeros(longest, int))
-        self._own = {
-            factor: np.append(self._walked.by_id(factor).data[walks.data], np.zeros(longest))
-            for each in self._terms.values()
-            for _, factor in each
-            if factor
-        }
+        self._bits = int(self._walked.lengths.max(initial=0)).bit_length()
+        self._axes = self._walked.padded(None)
+        factors = {factor for each in self._terms.values() for _, factor in each if factor}
+        self._own = {factor: self._walked.padded(factor) for factor in factors}
 
     def _keys(self, grades: Values) -> Values:
         """Integers in the same order, above 0, with room for a place in their low bits."""

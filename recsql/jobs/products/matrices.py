@@ -118,10 +118,15 @@ class Side(Shared):
 
     def __init__(self, rows: pa.Table, ids: Labels, axes: Labels) -> None:
         super().__init__()
-        self.ids, self.shape = ids, (len(ids), len(axes))
+        self.labels, self.shape = {"id": ids, "axis": axes}, (len(ids), len(axes))
         rows, self.codes = _in_order(rows, (ids.codes(rows["id"]), axes.codes(rows["axis"])))
         self.is_full = is_full(len(rows), self.shape)
         self._factors = [None, *(c.fill_null(0) if c.null_count else c for c in rows.columns[2:])]
+
+    @staticmethod
+    def of(rows: pa.Table) -> "Side":
+        """One that several products can take in turn."""
+        return Side(rows, Labels(rows["id"]), Labels(rows["axis"]))
 
     @once
     def layout(self, flipped: bool) -> Layout:
@@ -152,6 +157,21 @@ class Side(Shared):
         if self.layout(False).order is None:
             return np.asarray(column[part].to_numpy())
         return np.asarray(self.by_id(factor).data[part])
+
+    @once
+    def padded(self, factor: int | None) -> Values:
+        """The values of `by_id`, or else its axes, with each row in the order of its axes. Zeros
+        follow, so that the longest row would fit after any."""
+        layout, values = self.layout(False), self._places().indices
+        if factor is not None:
+            values = self.by_id(factor).data[self._places().data]
+        return np.append(values, np.zeros(np.diff(layout.indptr).max(initial=0), int))
+
+    @once
+    def _places(self) -> sparse.csr_matrix:
+        layout = self.layout(False)
+        places = np.arange(len(layout.indices)), layout.indices, layout.indptr
+        return sparse.csr_matrix(places, layout.shape).sorted_indices()
 
     @once
     def bits(self) -> Values | None:

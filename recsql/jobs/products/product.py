@@ -33,19 +33,17 @@ BARRED = -1e200
 _BLOCK_STEPS = 2**30  # multiplications between two reports of progress
 _TASK_STEPS = 2**26  # and between two looks for Ctrl-C
 _TASK_CELLS = 2**20
-# Once glibc has freed a block this large, it keeps a task's memory for the next task, instead of
-# handing it back to the system each time. The block is never touched.
-np.empty(2**25 - 2**14, np.uint8)
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """`left` and `right` are the rows of the sides' queries, and `nearest` is the k of a shape
-    that has one. Only the other ids in `among` are wanted, and no pair in `without`."""
+    """`left` and `right` are the rows of the sides' queries; one may be a `Side` already.
+    `nearest` is the k of a shape that has one. Only the other ids in `among` are wanted, and no
+    pair in `without`."""
 
     shape: PairSum
-    left: pa.Table
-    right: pa.Table
+    left: pa.Table | Side
+    right: pa.Table | Side
     workers: int
     nearest: int = 0
     among: pa.Table | None = None
@@ -87,16 +85,27 @@ class Product(Shared):
         self._sums = list(dict.fromkeys([COUNT, *inputs.shape.sums]))
         left, right = inputs.left, inputs.right
         if inputs.among is not None:
+            assert isinstance(right, pa.Table)
             allowed = pc.is_in(right["id"], inputs.among.column(0).cast(right["id"].type))
             right = right if pc.all(allowed).as_py() else right.filter(allowed)
         is_one = left is right and not extra  # The sides of a self-join share their matrices.
-        columns = (right["axis"],), (left["id"], *extra[:1]), (right["id"], *extra[1:])
-        axes, *labels = self._each(lambda ids: Labels(*ids), columns[: 3 - is_one])
-        self.ids, self.others = labels[0], labels[-1]
+
+        def labels(side: pa.Table | Side, column: str, *more: pa.ChunkedArray) -> Labels:
+            return side.labels[column] if isinstance(side, Side) else Labels(side[column], *more)
+
+        def coded(side: pa.Table | Side, ids: Labels) -> Side:
+            return side if isinstance(side, Side) else Side(side, ids, axes)
+
+        axes, self.ids, others = self._together(
+            lambda: labels(left if isinstance(left, Side) else right, "axis"),
+            lambda: labels(left, "id", *extra[:1]),
+            lambda: None if is_one else labels(right, "id", *extra[1:]),
+        )
+        self.others: Labels = self.ids if is_one else others
         self._size = len(self.ids), len(self.others)
         self._left, other, self._barred = self._together(
-            lambda: Side(left, self.ids, axes),
-            lambda: None if is_one else Side(right, self.others, axes),
+            lambda: coded(left, self.ids),
+            lambda: None if is_one else coded(right, self.others),
             lambda: self._bars(inputs),
         )
         self._right: Side = other or self._left
