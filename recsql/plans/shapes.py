@@ -128,7 +128,7 @@ def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum
             for left, right in ([("1", "1")] if counts else _factors(aggregate.this, *aliases))
         )
         column = exp.column(f"s{sums.setdefault(products, len(sums))}")
-        aggregate.replace(exp.cast(column, "bigint" if counts else "double"))
+        aggregate.replace(exp.cast(column, "int" if counts else "double"))
 
     nearest = None
     if top_k and (kept := top(top_k)):

@@ -31,7 +31,8 @@ def test_rows_meet_their_vectors(seed):
     matrix, vectors = scrambled(seed, (9, 7)), np.random.default_rng(seed).normal(size=(4, 7))
     rows, which = np.array([8, 8, 3, 0, 5, 7, 6]), np.array([0, 0, 0, 0, 1, 3, 3])
     expected = (matrix.toarray()[rows] * vectors[which]).sum(axis=1)
-    np.testing.assert_allclose(kernels.dots(matrix, rows, vectors, which), expected)
+    found = kernels.dots([(matrix, vectors), (matrix, -vectors)], rows, which)
+    np.testing.assert_allclose(found, [expected, -expected])
 
 
 def side(ids, axes, *factors):

@@ -37,15 +37,20 @@ def multiplied(left: sparse.csr_matrix, right: sparse.csr_matrix, base: int = 0)
     return found
 
 
-def dots(matrix: sparse.csr_matrix, rows: Values, vectors: Values, which: Values) -> Values:
-    """Each of the rows times the vector that `which` names. The rows of one vector descend."""
-    pointers, found = _pointers(matrix, rows), np.zeros(2 * len(rows))
-    width, columns, values = matrix.shape[1], matrix.indices, matrix.data
+def dots(terms: list[tuple[sparse.csr_matrix, Values]], rows: Values, which: Values) -> Values:
+    """For each matrix and its vectors: each of the rows times the vector that `which` names. The
+    rows of one vector descend, and the matrices differ only in their values."""
+    first = terms[0][0]
+    pointers, found = _pointers(first, rows), np.zeros((len(terms), 2 * len(rows)))
+    width, columns = first.shape[1], first.indices
+    arrays = [
+        (matrix.data, vectors, out) for (matrix, vectors), out in zip(terms, found, strict=True)
+    ]
     edges = np.flatnonzero(np.diff(which, prepend=-1, append=-1))
     for (start, end), n in zip(
         pairwise((2 * edges).tolist()), which[edges[:-1]].tolist(), strict=True
     ):
-        csr_matvec(
-            end - start - 1, width, pointers[start:], columns, values, vectors[n], found[start:]
-        )
-    return found[::2]
+        size, chosen = end - start - 1, pointers[start:]
+        for values, vectors, out in arrays:
+            csr_matvec(size, width, chosen, columns, values, vectors[n], out[start:])
+    return found[:, ::2]

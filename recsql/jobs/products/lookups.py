@@ -64,18 +64,14 @@ class Lookups:
     def _run(
         self, targets: Values, walkers: Values, lengths: Values
     ) -> Iterator[tuple[slice | Values, dict[Products, Values]]]:
-        terms = {term for each in self._terms.values() for term in each}
+        terms = sorted({term for each in self._terms.values() for term in each})
         dense = {factor: np.zeros((self._span, self._width)) for factor, _ in terms}
+        operands = [(self._walked.by_id(own), dense[laid]) for laid, own in terms]
         for pairs, rows, entries, cells in self._spans(targets):
             for factor, table in dense.items():
                 np.add.at(table.ravel(), cells, self._laid.entries(factor, entries))
-            dots = {
-                (laid, own): kernels.dots(
-                    self._walked.by_id(own), walkers[pairs], dense[laid], rows
-                )
-                for laid, own in terms
-            }
-            yield pairs, self._added(dots)
+            dots = kernels.dots(operands, walkers[pairs], rows)
+            yield pairs, self._added(dict(zip(terms, dots, strict=True)))
             for table in dense.values():
                 _clear(table.ravel(), cells)
 

@@ -3,6 +3,7 @@
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, wraps
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
@@ -119,7 +120,10 @@ class Side(Shared):
     def __init__(self, rows: pa.Table, ids: Labels, axes: Labels) -> None:
         super().__init__()
         self.labels, self.shape = {"id": ids, "axis": axes}, (len(ids), len(axes))
-        rows, self.codes = _in_order(rows, (ids.codes(rows["id"]), axes.codes(rows["axis"])))
+        with ThreadPoolExecutor(1) as pool:
+            numbers = pool.submit(ids.codes, rows["id"])
+            places = axes.codes(rows["axis"])
+        rows, self.codes = _in_order(rows, (numbers.result(), places))
         self.is_full = is_full(len(rows), self.shape)
         self._factors = [None, *(c.fill_null(0) if c.null_count else c for c in rows.columns[2:])]
 

@@ -221,7 +221,13 @@ class Product(Shared):
 
     @once
     def _passes(self, *sums: Products) -> list[dense.Plain | dense.Packed]:
-        return dense.passes(self._left, self._right, set[dense.Term]().union(*sums))
+        terms = set[dense.Term]().union(*sums)
+        if len(terms) > 1:
+            factors = {
+                pair for term in terms for pair in zip((self._left, self._right), term, strict=True)
+            }
+            self._each(lambda pair: Side.extent(*pair), factors)
+        return dense.passes(self._left, self._right, terms)
 
     def _arrays(self, ids: Values, sums: Collection[Products]) -> dict[Products, Values]:
         """The sums in every cell of these rows. The first is 0 for a pair that is barred."""
@@ -238,7 +244,8 @@ class Product(Shared):
         cells = np.flatnonzero(kept)
         lengths = np.diff(np.searchsorted(cells, np.arange(len(ids) + 1) * kept.shape[1]))
         sums = {products: array.take(cells) for products, array in arrays.items()}
-        columns = np.tile(np.arange(kept.shape[1], dtype=np.int32), len(ids)).take(cells)
+        columns = cells.astype(np.int32)
+        columns -= np.repeat(np.arange(len(ids), dtype=np.int32) * kept.shape[1], lengths)
         return Part(np.repeat(ids, lengths), columns, sums)
 
     def _completed(self, part: Part, *more: Products) -> Part:
