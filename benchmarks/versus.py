@@ -43,10 +43,12 @@ def _compare(job: str, mine: Result, peer: str, theirs: Result) -> None:
 
 
 def _repeated(options: Namespace, job: str, *arguments: object) -> Result:
-    """The median of several runs, or a single run of a job that takes over five seconds."""
+    """The median of several runs: one of a job over five seconds, and three times as many as usual
+    of a job under two, whose time varies the most."""
     python = options.lenskit_python if "lenskit" in job else sys.executable
     results = [run(job, *arguments, python=python)]
-    while len(results) < options.repeat and results[0]["seconds"] < 5:
+    first = results[0]["seconds"]
+    for _ in range(1, 1 if first > 5 else options.repeat * (3 if first < 2 else 1)):
         results.append(run(job, *arguments, python=python))
     return middle(results)
 

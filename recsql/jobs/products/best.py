@@ -35,7 +35,7 @@ class BestPairs(Product):
         if not len(ids):
             return []
         if self._is_dense:
-            found = self._each(self._highest_cells, self._tasks(ids))
+            found = self._each(self._highest_cells, self._tasks(ids, parts=3))
         else:
             shares = self._steps[ids] / _CALL_STEPS, self._left.lengths[ids] / _CALL_ENTRIES
             found = [*map(self._highest, np.split(ids, cuts(np.maximum(*shares))[1:-1]))]

@@ -90,9 +90,9 @@ class Layout:
     with the same place stay apart, as they do in a join."""
 
     def __init__(self, rows: Codes, columns: Codes, shape: tuple[int, int]) -> None:
-        self.order: Values | None = None
+        self.order: Values | None = None  # what picks the rows, unless all stay where they are
         if len(rows) and min(rows.min(), columns.min()) < 0:
-            self.order = np.flatnonzero((rows >= 0) & (columns >= 0))
+            self.order = (rows >= 0) & (columns >= 0)
             rows, columns = rows[self.order], columns[self.order]
         self.shape, self.indices = shape, columns
         if (rows[1:] >= rows[:-1]).all():
@@ -102,7 +102,8 @@ class Layout:
         # With one entry per column, changing the format is a counting sort.
         ends = np.arange(len(rows) + 1, dtype=np.int32)
         by_row = sparse.csc_matrix((columns, rows, ends), (shape[0], len(rows))).tocsr()
-        self.order = by_row.indices if self.order is None else self.order[by_row.indices]
+        kept, self.order = self.order, by_row.indices
+        self.order = self.order if kept is None else np.flatnonzero(kept)[self.order]
         self.indices, self.indptr = by_row.data, by_row.indptr
 
     def matrix(self, values: Values | None = None) -> sparse.csr_matrix:
@@ -110,7 +111,7 @@ class Layout:
         if values is None:
             data = np.ones(len(self.indices))
         else:
-            data = values if self.order is None else values.take(self.order)
+            data = values if self.order is None else values[self.order]
         return sparse.csr_matrix((data, self.indices, self.indptr), self.shape)
 
 

@@ -180,9 +180,9 @@ class Product(Shared):
             return [self._completed(Part(whole.rows, whole.columns))]
         return parts
 
-    def _tasks(self, ids: Values) -> list[Values]:
+    def _tasks(self, ids: Values, parts: int = 1) -> list[Values]:
         cells = max(len(self.others), self._left.shape[1] / 4) if self._is_dense else self._met[ids]
-        shares = np.maximum(self._steps[ids] / _TASK_STEPS, cells / _TASK_CELLS)
+        shares = np.maximum(self._steps[ids] / _TASK_STEPS, cells * parts / _TASK_CELLS)
         return [ids[start:stop] for start, stop in pairwise(cuts(shares, self._workers))]
 
     @cached_property
