@@ -11,7 +11,7 @@ from recsql.jobs.products.tops import TIE, floor_of, top
 
 _MARGIN = 6
 _DENSE_STEPS = 2  # multiplications per cell from which dense rows are quicker than the library
-_CALL_ENTRIES = 2**19
+_CALL_ENTRIES = 2**17  # few enough that their copies stay in the processor's cache
 _CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C
 
 

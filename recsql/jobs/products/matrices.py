@@ -106,10 +106,10 @@ class Layout:
         self.order = self.order if kept is None else np.flatnonzero(kept)[self.order]
         self.indices, self.indptr = by_row.data, by_row.indptr
 
-    def matrix(self, values: Values | None = None) -> sparse.csr_matrix:
-        """With a column of the table as its values, or else with ones."""
+    def matrix(self, values: Values | None = None, kind: type = float) -> sparse.csr_matrix:
+        """With a column of the table as its values, or else with ones of that kind."""
         if values is None:
-            data = np.ones(len(self.indices))
+            data = np.ones(len(self.indices), kind)
         else:
             data = values if self.order is None else values[self.order]
         return sparse.csr_matrix((data, self.indices, self.indptr), self.shape)

@@ -124,7 +124,8 @@ class Product(Shared):
         return self._each(lambda work: work(), works)
 
     def _pairs(self, ids: pa.ChunkedArray, others: pa.ChunkedArray) -> sparse.csr_matrix:
-        return Layout(self.ids.codes(ids), self.others.codes(others), self._size).matrix()
+        layout = Layout(self.ids.codes(ids), self.others.codes(others), self._size)
+        return layout.matrix(kind=bool)
 
     @cached_property
     def _steps(self) -> Values:
