@@ -146,3 +146,25 @@ def test_a_block_is_freed_before_its_job_ends(db):
             )
         del numbers
         assert held() is None
+
+
+@pytest.mark.parametrize("name", ["slope_one", "item_knn"])
+def test_stored_pairs_are_read_a_slice_at_a_time(db, monkeypatch, name):
+    """The ids are text, and the users who are asked about lack most items."""
+    rows = RATINGS.assign(item_id="é" + RATINGS["item_id"].astype(str))
+    pairs = list(itertools.product([0, 1, 100, 999], sorted(set(rows["item_id"]))))
+    db.load(rows)
+    model = db.model(name).fit()
+    whole, fetched, arrow = model.predict_many(pairs * 2), [], DuckDB.arrow
+
+    def watched(engine, sql):
+        found = arrow(engine, sql)
+        fetched.extend([len(found)] * ("pair_sums" in sql))
+        return found
+
+    monkeypatch.setattr(blocks, "_MAX_BLOCK_ROWS", 300)
+    monkeypatch.setattr(DuckDB, "arrow", watched)
+    assert_same(model.predict_many(pairs * 2), whole)
+    assert len(fetched) > 5 and max(fetched) < 300
+    one_by_one = [model.predict(*pair).raw_score for pair in pairs[::7]]
+    assert whole["raw_score"][: len(pairs) : 7].tolist() == pytest.approx(one_by_one)

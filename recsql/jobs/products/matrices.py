@@ -109,7 +109,7 @@ class Layout:
     def matrix(self, values: Values | None = None, kind: type = float) -> sparse.csr_matrix:
         """With a column of the table as its values, or else with ones of that kind."""
         if values is None:
-            data = np.ones(len(self.indices), kind)
+            data: Values = np.ones(len(self.indices), kind)
         else:
             data = values if self.order is None else values[self.order]
         return sparse.csr_matrix((data, self.indices, self.indptr), self.shape)
