@@ -119,7 +119,7 @@ class BlockJob(Job):
     ) -> Generator[str, None, None]:
         moving = work.slices or (*work.cuts, *(each.name for each in work.sums))
         plan = self.share(work.plan, work.target, {*moving, *work.cuts})
-        later = filter(None, (shortcuts.pair_sum(plan, name) for name in work.pending))
+        later = filter(None, (shortcuts.pair_sum(plan, name) for name in work.innermost))
         sides = (side for found in later for side in (found.left, found.right))
         steady: Steady = {side: None for side in sides if {*moving}.isdisjoint(plan.closure(side))}
         with self.progress(label, len(ranges)) as advance:

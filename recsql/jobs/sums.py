@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from recsql.jobs.products import Product, Side
 
 Steady = dict[str, "Side | None"]
-"""The inputs that are the same in each block of a job, as products read them once one has."""
+"""The inputs that are the same in each block of a job, each with its `Side` once it is read."""
 _BYTES_PER_SIDE_ROW = 40
 
 

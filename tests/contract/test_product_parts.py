@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 
 from recsql.jobs.products import dense, kernels
-from recsql.jobs.products.matrices import Labels, Side
+from recsql.jobs.products.matrices import Labels
+from recsql.jobs.products.sides import Side
 
 
 def scrambled(seed, shape):

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from recsql.jobs.products import kernels
-from recsql.jobs.products.matrices import Side, Values, is_full
+from recsql.jobs.products.matrices import Values, is_full
+from recsql.jobs.products.sides import Side
 
 _WIDEST = 27  # bits, so that many terms still add up within 32
 Term = tuple[int, int]
@@ -36,8 +37,8 @@ class Plain:
 class Packed:
     """Up to four terms of small whole numbers for the price of one.
 
-    (1 + a << p) times (1 + b << q) holds 1, a, b and ab in four fields of one integer, and so
-    does a sum of those. `fields` has the width of each, from the lowest bits up.
+    (1 + a * 2**p) times (1 + b * 2**q) holds 1, a, b and ab in four fields of one integer, and
+    so does a sum of those. `fields` has the width of each, from the lowest bits up.
     """
 
     def __init__(self, left: Side, right: Side, fields: dict[Term, int]) -> None:

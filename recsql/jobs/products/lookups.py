@@ -10,7 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from recsql.jobs.products import kernels
-from recsql.jobs.products.matrices import CACHED, Side, Values, alike, cuts
+from recsql.jobs.products.matrices import CACHED, Values, alike, cuts
+from recsql.jobs.products.sides import Side
 from recsql.plans.syntax import Products
 
 _MIN_IDS = 64  # laid out at a time, unless that takes more than _MAX_CELLS

@@ -14,17 +14,8 @@ from scipy import sparse
 
 from recsql.jobs.products import dense
 from recsql.jobs.products.lookups import Lookups, NearestLookups, counted, side_to_lay
-from recsql.jobs.products.matrices import (
-    Labels,
-    Layout,
-    Shared,
-    Side,
-    Values,
-    cuts,
-    is_full,
-    once,
-    row_numbers,
-)
+from recsql.jobs.products.matrices import Labels, Layout, Values, cuts, is_full, row_numbers
+from recsql.jobs.products.sides import Shared, Side, once
 from recsql.plans.syntax import PairSum, Products
 
 T = TypeVar("T")
@@ -182,6 +173,7 @@ class Product(Shared):
         return parts
 
     def _tasks(self, ids: Values, parts: int = 1) -> list[Values]:
+        """Runs of ids for the workers. With more `parts`, each run has fewer cells."""
         cells = max(len(self.others), self._left.shape[1] / 4) if self._is_dense else self._met[ids]
         shares = np.maximum(self._steps[ids] / _TASK_STEPS, cells * parts / _TASK_CELLS)
         return [ids[start:stop] for start, stop in pairwise(cuts(shares, self._workers))]
