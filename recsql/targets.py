@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from recsql.engines import is_url
-from recsql.engines.duckdb import only_reads
 from recsql.engines.duckdb_files import DATA_SUFFIXES, is_database
+from recsql.engines.duckdb_statements import only_reads
 from recsql.state.list_tables import is_file
 
 

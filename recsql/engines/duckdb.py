@@ -2,23 +2,22 @@
 
 import glob
 import os
-import re
 import shutil
 import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
-from recsql.engines import forks
+from recsql.engines import duckdb_objects, forks
 from recsql.engines.base import Engine, Function, Rows, unique
+from recsql.engines.duckdb_statements import only_reads, translated_errors
 from recsql.engines.interrupts import interruptibly
-from recsql.errors import DatabaseError, RecsqlError, RetryError
+from recsql.errors import DatabaseError, RecsqlError
 from recsql.plans.dialects import DUCKDB
 
 if TYPE_CHECKING:
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 # DuckDB aborts one of two conflicting writes, so connections to one database take turns.
 _LOCKS: dict[tuple[str, str], threading.RLock] = defaultdict(threading.RLock)
-_RETRIED = (duckdb.OutOfMemoryException, duckdb.OutOfRangeException, duckdb.ConversionException)
 _FINDS_NAMES = ("python_enable_replacements", "enable_external_access")
 _ROW_GROUP = 122_880
 _UNITS = {"bytes": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50}
@@ -64,7 +62,7 @@ class DuckDB(Engine):
         self._scratch: str | None = None
         self._old_limit: str | None = None
         self._closed, self._process = False, os.getpid()
-        with _reported():
+        with translated_errors():
             self._catalog, self._home, path, locked = connection.execute(
                 "select database_name, current_schema(), path, readonly from duckdb_databases() "
                 "where database_name = current_database()"
@@ -87,7 +85,7 @@ class DuckDB(Engine):
             forks.refuse_inherited(self._path)
         cursor: _Cursor | None = getattr(self._local, "cursor", None)
         if cursor is None:
-            with self._setup, _reported():
+            with self._setup, translated_errors():
                 cursor = self._local.cursor = _Cursor(self._connection.cursor())
                 self._cursors.add(cursor)
             # One user's scores fit an array of this many bits, which beats a hash table.
@@ -105,7 +103,7 @@ class DuckDB(Engine):
 
     def _ask(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
         connection = self._cursor().connection
-        with _reported():
+        with translated_errors():
             return interruptibly(lambda: work(connection), connection.interrupt)
 
     def run(self, sql: str, params: Any = None) -> Rows:
@@ -113,7 +111,7 @@ class DuckDB(Engine):
 
     def run_brief(self, sql: str) -> Rows:
         """Handing the query to another thread would take about as long as running it."""
-        with _reported():
+        with translated_errors():
             return _fetch(self._cursor().connection, sql)
 
     def arrow(self, sql: str) -> "pa.Table":
@@ -164,7 +162,7 @@ class DuckDB(Engine):
     def _may_exist(self, function: str) -> bool:
         """Far quicker than listing all functions. No macro takes this call, so only its name is
         looked up; on a cursor of its own, since the failure ends a transaction."""
-        with self._setup, _reported(), self._connection.cursor() as cursor:
+        with self._setup, translated_errors(), self._connection.cursor() as cursor:
             try:
                 cursor.execute(f"describe select {self.name([function])}({unique('no')} := 0)")
             except duckdb.Error as error:
@@ -220,7 +218,7 @@ class DuckDB(Engine):
         with self._setup:
             if self._scratch is None:
                 name = unique("recsql_scratch")
-                with _reported(), self._connection.cursor() as cursor:
+                with translated_errors(), self._connection.cursor() as cursor:
                     cursor.execute(f"attach ':memory:' as {name} (read_write)")
                 self._scratch = name
             return self._scratch
@@ -301,28 +299,8 @@ class DuckDB(Engine):
         self.run(f"create {'or replace ' if exists else ''}table {table} as {sql}")
 
     def retype(self, table: str, column: str, kind: str) -> None:
-        """A key column cannot change type in place, so the table is made again."""
-        name = table.rsplit('"."', 1)[-1].rstrip('"')
-        where = (
-            f"where database_name = {DUCKDB.literal(self._catalog)} and table_name = "
-            f"{DUCKDB.literal(name)} and lower(schema_name) = lower({DUCKDB.literal(self.schema)})"
-        )
-        create = self.value(f"select sql from duckdb_tables() {where} and has_primary_key")
-        if create is None or column not in ("user_id", "item_id"):
+        if not duckdb_objects.retype_keyed(self, self._catalog, table, column, kind):
             super().retype(table, column, kind)
-            return
-        indexes = [sql for (sql,) in self.run(f"select sql from duckdb_indexes() {where}").rows]
-        definition = re.sub(rf"\b{column} \w+", f"{column} {kind}", create, count=1)
-        kept, value = unique("recsql_rows"), f"cast(cast({column} as varchar) as {kind})"
-        for statement in (
-            f"create temp table {kept} as select * replace ({value} as {column}) from {table}",
-            f"drop table {table}",
-            f"create table {table} {definition[definition.index(f'{name}(') + len(name) :]}",
-            f"insert into {table} select * from {kept}",
-            f"drop table {kept}",
-            *indexes,
-        ):
-            self.run(statement)
 
     def parameter(self, position: int, name: str) -> str:
         return f'"{name}"'
@@ -331,17 +309,7 @@ class DuckDB(Engine):
         return f"select * from query({DUCKDB.literal(query)})"
 
     def create_function(self, function: Function) -> None:
-        """`export database` writes macros before the views that they read. A new macro is checked
-        only as far as its first parameter, so an empty branch that names one comes first."""
-        parameters = ", ".join(
-            f'"{p.name}"' + (f" := {p.default}" if p.default else "") for p in function.parameters
-        )
-        nulls = ", ".join(f"null as {column}" for column in function.columns)
-        self.run_brief(
-            f"create or replace macro {self.name([function.name])}({parameters}) as table "
-            f'select {nulls} where typeof("{function.parameters[0].name}") is null '
-            f"union all ({function.body})"
-        )
+        duckdb_objects.create_macro(self, function)
 
     def drop(self, name: str, kind: str) -> None:
         super().drop(name, "macro table" if kind == "function" else kind)
@@ -384,32 +352,3 @@ def _fetch(connection: duckdb.DuckDBPyConnection, sql: str, params: Any = None) 
     if result is None or result.description is None:
         return Rows([], [])
     return Rows([column[0] for column in result.description], result.fetchall())
-
-
-_EXPLAIN = re.compile(r"(?i)\s*explain\s+(analy[sz]e\s+|\((?:analy|format)[^)]*\))?")
-_PARSING = threading.Lock()
-_parser = cache(duckdb.connect)
-
-
-def only_reads(sql: str) -> bool:
-    """`explain` counts as the statement in it, which `analyze` would run."""
-    with _reported(), _PARSING:
-        statements = [(s.type.name, s.query) for s in _parser().extract_statements(sql)]
-    return all(
-        only_reads(query[prefix.end() :])
-        if kind == "EXPLAIN" and (prefix := _EXPLAIN.match(query))
-        else kind == "SELECT"
-        for kind, query in statements
-    )
-
-
-@contextmanager
-def _reported() -> Iterator[None]:
-    try:
-        yield
-    except _RETRIED as error:
-        raise RetryError.of(error) from error
-    except (duckdb.Error, RuntimeError) as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):
-            raise error.__cause__ from None
-        raise DatabaseError.of(error) from error

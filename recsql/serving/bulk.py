@@ -96,7 +96,14 @@ def _best(plan: Plan) -> Best | None:
     among = "allowed" if "allowed" in reached else None
     without = None if plan.resolve("new_scores") == plan.resolve("scores") else "known"
     best = Best(
-        "scores", "raw_score", plan.values["n"], among, without, None, _ALL_NEW, _UNCUT, quota
+        "scores",
+        "raw_score",
+        plan.values["n"],
+        among,
+        without,
+        quota=quota,
+        spared=_ALL_NEW,
+        uncut=_UNCUT,
     )
     if "padded" not in reached:
         return best

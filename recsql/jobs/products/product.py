@@ -250,7 +250,8 @@ class Product(Shared):
             counts = counted(self._left, self._right, pairs, self._workers)
             part.sums |= {} if counts is None else {COUNT: counts}
         if sums := tuple(s for s in wanted if s not in part.sums):
-            laid = side_to_lay((self._left, self._right), pairs)
+            nearest, sides = self._shape.nearest, (self._left, self._right)
+            laid = nearest[0] if nearest else side_to_lay(sides, pairs)
             part.sums |= self._lookups(sums, laid).sums(pairs, self._workers)
         return part
 

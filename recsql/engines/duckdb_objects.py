@@ -1,0 +1,46 @@
+"""Macros and tables on DuckDB that take more than the plain statement to make or alter."""
+
+import re
+
+from recsql.engines.base import Engine, Function, unique
+from recsql.plans.dialects import DUCKDB
+
+
+def retype_keyed(engine: Engine, catalog: str, table: str, column: str, kind: str) -> bool:
+    """A key column cannot change type in place, so the table is made again. Returns
+    whether this was such a column."""
+    name = table.rsplit('"."', 1)[-1].rstrip('"')
+    where = (
+        f"where database_name = {DUCKDB.literal(catalog)} and table_name = "
+        f"{DUCKDB.literal(name)} and lower(schema_name) = lower({DUCKDB.literal(engine.schema)})"
+    )
+    create = engine.value(f"select sql from duckdb_tables() {where} and has_primary_key")
+    if create is None or column not in ("user_id", "item_id"):
+        return False
+    indexes = [sql for (sql,) in engine.run(f"select sql from duckdb_indexes() {where}").rows]
+    definition = re.sub(rf"\b{column} \w+", f"{column} {kind}", create, count=1)
+    kept, value = unique("recsql_rows"), f"cast(cast({column} as varchar) as {kind})"
+    for statement in (
+        f"create temp table {kept} as select * replace ({value} as {column}) from {table}",
+        f"drop table {table}",
+        f"create table {table} {definition[definition.index(f'{name}(') + len(name) :]}",
+        f"insert into {table} select * from {kept}",
+        f"drop table {kept}",
+        *indexes,
+    ):
+        engine.run(statement)
+    return True
+
+
+def create_macro(engine: Engine, function: Function) -> None:
+    """`export database` writes macros before the views that they read. A new macro is checked
+    only as far as its first parameter, so an empty branch that names one comes first."""
+    parameters = ", ".join(
+        f'"{p.name}"' + (f" := {p.default}" if p.default else "") for p in function.parameters
+    )
+    nulls = ", ".join(f"null as {column}" for column in function.columns)
+    engine.run_brief(
+        f"create or replace macro {engine.name([function.name])}({parameters}) as table "
+        f'select {nulls} where typeof("{function.parameters[0].name}") is null '
+        f"union all ({function.body})"
+    )
