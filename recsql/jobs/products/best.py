@@ -10,6 +10,7 @@ from recsql.jobs.products.product import COUNT, Inputs, Part, Product
 from recsql.jobs.products.tops import TIE, floor_of, top
 
 _MARGIN = 6
+_GROUPS_PER_PLACE, _MIN_GROUPS = 16, 256
 _DENSE_STEPS = 2  # multiplications per cell from which dense rows are quicker than the library
 _CALL_ENTRIES = 2**17  # few enough that their copies stay in the processor's cache
 _CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C
@@ -35,7 +36,7 @@ class BestPairs(Product):
         if not len(ids):
             return []
         if self._is_dense:
-            found = self._each(self._highest_cells, self._tasks(ids, parts=3))
+            found = self._each(self._highest_cells, self._tasks(ids))
         else:
             shares = self._steps[ids] / _CALL_STEPS, self._left.lengths[ids] / _CALL_ENTRIES
             found = [*map(self._highest, np.split(ids, cuts(np.maximum(*shares))[1:-1]))]
@@ -59,16 +60,22 @@ class BestPairs(Product):
         return part.where((best.data >= floor[rows]) & ~undone[rows]), ids[undone]
 
     def _highest_cells(self, ids: Values) -> tuple[Part, Values]:
-        """The same from dense rows. The k-th highest of some groups' best cells is no higher
-        than the k-th highest cell, and much quicker to find."""
+        """The same from dense rows, whose cells are dealt into groups. The k-th highest of the
+        groups' best is a floor for the k highest cells, and few groups reach it."""
         values, width, k = self._arrays(ids, [self._sum])[self._sum], len(self.others), self._k
-        size = max(width // (8 * k), 1)
-        groups = values[:, : width - width % size].reshape(len(ids), size, -1).max(axis=1)
-        kth = np.partition(groups, -k, axis=1)[:, -k]
+        n_groups = min(width, max(_GROUPS_PER_PLACE * k, _MIN_GROUPS))
+        rest = width % n_groups
+        best = values[:, : width - rest].reshape(len(ids), -1, n_groups).max(axis=1)
+        np.maximum(best[:, :rest], values[:, width - rest :], out=best[:, :rest])
+        kth = np.partition(best, -k, axis=1)[:, -k]
         floor = np.where(kth > TIE, floor_of(kth), np.inf)
-        rows, columns = np.divmod(np.flatnonzero(values >= floor[:, None]), width)
-        found = values[rows, columns].astype(float)
-        return top(Part(ids[rows], columns, {self._sum: found}), ids, found, k), ids[kth <= TIE]
+        rows, groups = np.divmod(np.flatnonzero(best >= floor[:, None]), n_groups)
+        offsets = np.arange(0, width, n_groups)
+        found = values.take((rows * width + groups)[:, None] + offsets, mode="clip")
+        found[groups + offsets[-1] >= width, -1] = 0
+        at, nth = np.divmod(np.flatnonzero(found >= floor[rows, None]), len(offsets))
+        sums = {self._sum: found[at, nth].astype(float)}
+        return Part(ids[rows[at]], groups[at] + offsets[nth], sums), ids[kth <= TIE]
 
     def _in_full(self, ids: Values) -> Part:
         part = self._sparsely(ids, dict.fromkeys([COUNT, self._sum]))

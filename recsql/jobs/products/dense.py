@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from recsql.jobs.products import kernels
-from recsql.jobs.products.matrices import Values, is_full
+from recsql.jobs.products.matrices import Values, is_full, rows_of
 from recsql.jobs.products.sides import Side
 
 _WIDEST = 27  # bits, so that many terms still add up within 32
@@ -27,7 +27,7 @@ class Plain:
             self._right = right.by_axis(term[1])
 
     def rows(self, ids: Values) -> dict[Term, Values]:
-        left = self._left[ids]
+        left = rows_of(self._left, ids)
         if sparse.issparse(self._right):
             return {self._term: kernels.multiplied(left, self._right)}
         operand = left.toarray() if is_full(left.nnz, left.shape) else left
@@ -63,7 +63,7 @@ class Packed:
         """Each field starts from its middle, so that a negative sum borrows from no other."""
         middles = {term: 1 << (width - 1) for term, width in self._widths.items()}
         start = sum(middle << self._shifts[term] for term, middle in middles.items())
-        packed, found = kernels.multiplied(self._left[ids], self._right, start), {}
+        packed, found = kernels.multiplied(rows_of(self._left, ids), self._right, start), {}
         for term, middle in middles.items():
             field = np.empty(packed.shape, np.int32)
             np.right_shift(packed, self._shifts[term], out=field, casting="unsafe")

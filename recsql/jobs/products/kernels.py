@@ -22,8 +22,8 @@ def _pointers(matrix: sparse.csr_matrix, rows: Values) -> Values:
 
 
 def multiplied(left: sparse.csr_matrix, right: sparse.csr_matrix, base: int = 0) -> Values:
-    """`left @ right + base` as a dense array. The two have one type, and `left` gets sorted."""
-    left.sort_indices()
+    """`left @ right + base` as a dense array. The two have one type."""
+    left = left if left.has_sorted_indices else left.sorted_indices()
     pointers, weights = _pointers(right, left.indices[::-1]), np.empty(2 * left.nnz, left.dtype)
     weights[::2] = left.data[::-1]  # The gaps have no entries to weigh.
     width, columns, values = right.shape[1], right.indices, right.data

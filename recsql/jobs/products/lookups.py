@@ -134,15 +134,15 @@ class NearestLookups(Lookups):
             _clear(keys, cells)
 
 
+def _cost(sides: tuple[Side, Side], pairs: tuple[Values, Values], laid: int) -> int:
+    """The work that is left when one side is laid out, counted in lookups."""
+    n_ids = np.count_nonzero(np.bincount(pairs[laid]))
+    walks = sides[1 - laid].lengths[pairs[1 - laid]].sum()
+    return int(walks + 4 * len(sides[laid].codes[0]) + 2000 * n_ids)
+
+
 def side_to_lay(sides: tuple[Side, Side], pairs: tuple[Values, Values]) -> int:
-    """The side that leaves less work when it is laid out, counted in lookups."""
-
-    def cost(laid: int) -> int:
-        n_ids = np.count_nonzero(np.bincount(pairs[laid]))
-        walks = sides[1 - laid].lengths[pairs[1 - laid]].sum()
-        return int(walks + 4 * len(sides[laid].codes[0]) + 2000 * n_ids)
-
-    return min(0, 1, key=cost)
+    return min(0, 1, key=lambda laid: _cost(sides, pairs, laid))
 
 
 def _clear(table: Values, cells: Values) -> None:
@@ -152,10 +152,10 @@ def _clear(table: Values, cells: Values) -> None:
 def counted(left: Side, right: Side, pairs: tuple[Values, Values], workers: int) -> Values | None:
     """How many axes each pair shares, from rows of bits. None where looking them up is quicker."""
     width, sides = left.shape[1] // 64 + 1, (left, right)
-    usual = min(len(side.codes[0]) / side.shape[0] for side in sides)
-    saved = len(pairs[0]) * (2 * usual - width)  # in the time of a word; a bit takes eight to set
+    # A word takes about as long as a lookup, and a bit three times that to set.
+    cost = len(pairs[0]) * width + 3 * sum(len(side.codes[0]) for side in sides)
     n_words = width * (left.shape[0] + right.shape[0])
-    if saved < 8 * sum(len(side.codes[0]) for side in sides) or n_words > _MAX_WORDS:
+    if n_words > _MAX_WORDS or any(_cost(sides, pairs, laid) < cost for laid in (0, 1)):
         return None
     with ThreadPoolExecutor(workers) as pool:
         one, other = pool.map(Side.bits, sides)
@@ -168,5 +168,5 @@ def counted(left: Side, right: Side, pairs: tuple[Values, Values], workers: int)
             shared &= other.take(pairs[1][part], axis=0)
             return np.asarray(np.einsum("ij->i", np.bitwise_count(shared), dtype=np.int32))
 
-        span = CACHED // width + 1
+        span = CACHED // 2 // width + 1
         return np.concatenate(list(pool.map(count, range(0, len(pairs[0]), span))))

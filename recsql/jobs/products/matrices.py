@@ -92,6 +92,17 @@ def is_full(n_entries: int, shape: tuple[int, int]) -> bool:
     return 4 * n_entries > shape[0] * shape[1]
 
 
+def rows_of(matrix: sparse.csr_matrix, rows: Values) -> sparse.csr_matrix:
+    """Some rows, given in ascending order. A run of them shares the matrix's memory."""
+    if not len(rows) or rows[-1] - rows[0] >= len(rows):
+        return matrix[rows]
+    starts = matrix.indptr[rows[0] : rows[-1] + 2]
+    run = sparse.csr_matrix((len(rows), matrix.shape[1]))  # Given the arrays, it would copy them.
+    run.data, run.indices = (each[starts[0] : starts[-1]] for each in (matrix.data, matrix.indices))
+    run.indptr = starts - starts[0]
+    return run
+
+
 def row_numbers(indptr: Values) -> Codes:
     """The row of each entry."""
     return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))

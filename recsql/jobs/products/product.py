@@ -14,7 +14,15 @@ from scipy import sparse
 
 from recsql.jobs.products import dense
 from recsql.jobs.products.lookups import Lookups, NearestLookups, counted, side_to_lay
-from recsql.jobs.products.matrices import Labels, Layout, Values, cuts, is_full, row_numbers
+from recsql.jobs.products.matrices import (
+    Labels,
+    Layout,
+    Values,
+    cuts,
+    is_full,
+    row_numbers,
+    rows_of,
+)
 from recsql.jobs.products.sides import Shared, Side, once
 from recsql.plans.syntax import PairSum, Products
 
@@ -88,7 +96,7 @@ class Product(Shared):
             return side if isinstance(side, Side) else Side(side, ids, axes)
 
         axes, self.ids, others = self._together(
-            lambda: labels(left if isinstance(left, Side) else right, "axis"),
+            lambda: labels(left if isinstance(left, Side) else right, "axis", *_spare(left, right)),
             lambda: labels(left, "id", *extra[:1]),
             lambda: None if is_one else labels(right, "id", *extra[1:]),
         )
@@ -172,10 +180,10 @@ class Product(Shared):
             return [self._completed(Part(whole.rows, whole.columns))]
         return parts
 
-    def _tasks(self, ids: Values, parts: int = 1) -> list[Values]:
-        """Runs of ids for the workers. With more `parts`, each run has fewer cells."""
+    def _tasks(self, ids: Values) -> list[Values]:
+        """Runs of ids for the workers."""
         cells = max(len(self.others), self._left.shape[1] / 4) if self._is_dense else self._met[ids]
-        shares = np.maximum(self._steps[ids] / _TASK_STEPS, cells * parts / _TASK_CELLS)
+        shares = np.maximum(self._steps[ids] / _TASK_STEPS, cells / _TASK_CELLS)
         return [ids[start:stop] for start, stop in pairwise(cuts(shares, self._workers))]
 
     @cached_property
@@ -198,8 +206,8 @@ class Product(Shared):
 
     def _lefts(self, ids: Values, products: Products) -> sparse.csr_matrix:
         """Times `_rights`, this is a sum. A pair that is barred gets a huge negative term."""
-        lefts = [self._left.by_id(factor)[ids] for factor, _ in products]
-        lefts += [] if self._barred is None else [self._barred[ids]]
+        lefts = [rows_of(self._left.by_id(factor), ids) for factor, _ in products]
+        lefts += [] if self._barred is None else [rows_of(self._barred, ids)]
         return lefts[0] if len(lefts) == 1 else sparse.hstack(lefts, "csr")
 
     @once
@@ -227,7 +235,7 @@ class Product(Shared):
         terms = {t: rows for each in self._passes(*sums) for t, rows in each.rows(ids).items()}
         found = {s: reduce(np.add, [terms[t] for t in s]) for s in sums}
         if self._barred is not None:
-            barred = self._barred[ids]
+            barred = rows_of(self._barred, ids)
             next(iter(found.values()))[row_numbers(barred.indptr), barred.indices] = 0
         return found
 
@@ -268,6 +276,14 @@ class Product(Shared):
         if self._shape.nearest:
             return NearestLookups(sides, sums, self._shape.nearest, self._nearest)
         return Lookups(sides, sums, laid)
+
+
+def _spare(left: pa.Table | Side, right: pa.Table | Side) -> list[pa.ChunkedArray]:
+    """Integer axes that only the left has are quicker to number than their rows are to drop."""
+    if left is right or isinstance(left, Side) or isinstance(right, Side):
+        return []
+    kind = left["axis"].type
+    return [left["axis"]] if pa.types.is_integer(kind) and kind == right["axis"].type else []
 
 
 def _like(result: sparse.csr_matrix, model: sparse.csr_matrix, rows: Values) -> Values:

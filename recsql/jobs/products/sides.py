@@ -104,13 +104,12 @@ class Side(Shared):
     @once
     def bits(self) -> Values | None:
         """A row of words per id, with a bit for each of its axes; None if it has one twice."""
-        ids, axes = self.codes
-        if axes.min(initial=0) < 0:
-            ids, axes = ids[axes >= 0], axes[axes >= 0]
-        words = np.zeros((self.shape[0], self.shape[1] // 64 + 1), np.uint64)
-        places = ids * np.int32(words.shape[1]) + (axes >> 6)
-        np.add.at(words.ravel(), places, np.uint64(1) << (axes & 63).astype(np.uint64))
-        return words if np.bitwise_count(words).sum() == len(ids) else None
+        layout = self.layout(False)
+        flags = np.uint8(1) << (layout.indices.astype(np.uint8) & 7)
+        shape = self.shape[0], (self.shape[1] // 64 + 1) * 8
+        octets = sparse.csr_matrix((flags, layout.indices >> 3, layout.indptr), shape).toarray()
+        words: Values = octets.view(np.uint64)
+        return words if np.bitwise_count(words).sum() == len(flags) else None
 
     @once
     def extent(self, factor: int) -> tuple[float, float]:
