@@ -1,5 +1,6 @@
 """recsql's jobs. Each clock starts with the ratings in a database file and the imports done."""
 
+import os
 import secrets
 import shutil
 from pathlib import Path
@@ -33,7 +34,11 @@ def prepare(
 
 
 def fresh_copy(folder: str) -> Path:
-    return Path(shutil.copy(Path(folder, "loaded.duckdb"), Path(folder, "work.duckdb")))
+    """On the disk already, or the job's first commit would wait for the copy to be written."""
+    path = Path(shutil.copy(Path(folder, "loaded.duckdb"), Path(folder, "work.duckdb")))
+    with path.open("r+b") as file:
+        os.fsync(file)
+    return path
 
 
 def some_users(db: recsql.Database, count: int) -> list[Any]:

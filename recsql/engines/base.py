@@ -69,6 +69,8 @@ class Engine(ABC):
     works_in_blocks = True
     #: The engine runs in this process, so Arrow tables pass to and from it cheaply.
     shares_memory = False
+    #: A lookup reads a table of this many rows whole, so sorting one gains nothing.
+    scanned_rows = 0
     #: A step that several others read is planned once. Otherwise a long chain of them explodes.
     shares_steps = True
     #: No other process changes the catalog, so it need not be read until `last_change` moves.

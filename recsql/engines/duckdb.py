@@ -44,6 +44,7 @@ class DuckDB(Engine):
     dialect = DUCKDB
     steady_reads = True
     shares_memory = True
+    scanned_rows = _ROW_GROUP
     functions_need_views = True
     retyping_cast = "try_cast"  # Deleted rows are converted too, and those need not fit.
 

@@ -13,6 +13,8 @@ from recsql.errors import RecsqlError
 DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".parquet", ".json", ".jsonl", ".xlsx", ".gz"}
 # Analysts' SQL clients often lag behind, and 1.5 cannot open DuckDB 2's own format.
 _STORAGE_VERSION = "v1.5.0"
+# From this size a commit, such as a fit's, is written once: to the file, and not to the log first.
+_LARGE_COMMIT = "2MB"
 
 
 def is_database(path: Path) -> bool:
@@ -36,9 +38,12 @@ def open_file(path: Path, *, read_only: bool, create: bool) -> duckdb.DuckDBPyCo
             # drop the lock if this process has the file open.
             with suppress(duckdb.ResourceInUseException):
                 duckdb.connect(f"duckdb:{path}", read_only=True).close()
-        return duckdb.connect(path, read_only=read_only)
+        connection = duckdb.connect(path, read_only=read_only)
     except duckdb.Error as error:
         raise _explained(path, str(error)) from error
+    with suppress(duckdb.InvalidInputException):  # The program may have locked the settings.
+        connection.execute(f"set checkpoint_threshold = '{_LARGE_COMMIT}'")
+    return connection
 
 
 def _explained(path: Path, message: str) -> RecsqlError:

@@ -11,7 +11,7 @@ from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
 from recsql.models.filters import Filters
 from recsql.models.scoring import EVERYONE, KEPT_LENGTH, Scorer
-from recsql.plans.plan import Plan
+from recsql.plans.plan import Plan, step
 from recsql.serving import refits
 from recsql.serving.bulk import make_lists
 from recsql.state import definitions
@@ -23,6 +23,10 @@ _REFIT_COST = 20
 _MAX_REFIT_PAIRS = 30_000_000
 # A live call joins about this many pair rows in a fifth of a second.
 _SLOW_PAIRS = 2_000_000
+_WITH_PRINTS = step(
+    "select lists.*, fingerprints.fingerprint from lists "
+    "inner join fingerprints on lists.user_id = fingerprints.user_id"
+)
 
 
 @dataclass
@@ -120,7 +124,8 @@ def _refit(update: Update, scorer: Scorer) -> bool:
 def _rebuild(update: Update, scorer: Scorer) -> Update:
     job, names = update.job, ["fingerprints", *scorer.stages]
     sums = [name for name in names if name.endswith("pair_sums")]
-    plan = replace(scorer, tables={}).lists(KEPT_LENGTH, Filters(), scorer.fitting).bind(EVERYONE)
+    plan = replace(scorer, tables={}).lists(KEPT_LENGTH, Filters(), scorer.fitting)
+    plan = plan.bind(EVERYONE, kept_lists=_WITH_PRINTS)
     with job.reading(plan, *scorer.stages, first="fingerprints") as plan:
         plan = job.build(plan, [name for name in scorer.stages if name not in sums])
         for name in names:
@@ -129,14 +134,18 @@ def _rebuild(update: Update, scorer: Scorer) -> Update:
                 update.queries[name] = job.parts(plan, name)
             else:
                 pairs = "other_item_id" in job.engine.columns(plan.reference(name))
-                update.queries[name] = [plan.render(name, order="item_id" * pairs)]
+                order = "item_id" * (pairs and _is_large(job, plan, name))
+                update.queries[name] = [plan.render(name, order=order)]
         if scorer.recipe.keeps_lists and job.engine.shares_memory:
-            lists = make_lists(job, scorer, plan).reference("lists")
-            update.queries["kept_lists"] = [
-                f"select lists.*, prints.fingerprint from {lists} as lists join "
-                f"{plan.reference('fingerprints')} as prints using (user_id) order by user_id, rank"
-            ]
+            plan = make_lists(job, scorer, plan)
+            order = "user_id, rank" * _is_large(job, plan, "lists")
+            update.queries["kept_lists"] = [plan.render("kept_lists", order=order)]
     return update
+
+
+def _is_large(job: Job, plan: Plan, name: str) -> bool:
+    """Whether lookups gain from storing a relation in order."""
+    return not job.home.scanned_rows or job.count(plan, name) > job.home.scanned_rows
 
 
 def _publish(engine: Engine, update: Update, old: Fit | None, name: Callable[[str], str]) -> None:
