@@ -17,7 +17,6 @@ _MAX_BLOCK_ROWS = 2**22
 _BYTES_PER_BLOCK_ROW = 512
 _BYTES_PER_STORED_PAIR = 48  # at worst in scratch and once more, compressed, in the database
 _MANY_STEPS = 6
-_SLICE_COST = 2  # in rows of a block
 _PAIRS_PER_ROW = 100  # a guess, where SQL makes the sums
 
 
@@ -132,7 +131,7 @@ class BlockJob(Job):
         plan, names, memory = work.plan, work.innermost, self.engine.memory()
         budget = min(memory // _BYTES_PER_BLOCK_ROW, _MAX_BLOCK_ROWS) if memory else _MAX_BLOCK_ROWS
         if work.slices:
-            return work, _ranges(self._starts(plan, work.slices[0], "item_id", _SLICE_COST, budget))
+            return work, _ranges(self._starts(plan, work.slices[0], "item_id", 1, budget))
         offered = (
             handed_over(
                 self.engine,

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse._sparsetools import csc_matvec, csr_matvec
+from scipy.sparse._sparsetools import csc_matvec, csr_matvec, csr_todense
 
 from recsql.jobs.products.matrices import Values
 
@@ -35,6 +35,11 @@ def multiplied(left: sparse.csr_matrix, right: sparse.csr_matrix, base: int = 0)
                 width, end - start - 1, pointers[start:], columns, values, weights[start:], row
             )
     return found
+
+
+def lay(starts: Values, columns: Values, values: Values, table: Values) -> None:
+    """Add sparse rows to the first rows of a table, whose other cells are not touched."""
+    csr_todense(len(starts) - 1, table.shape[1], starts, columns, values, table)
 
 
 def dots(terms: list[tuple[sparse.csr_matrix, Values]], rows: Values, which: Values) -> Values:

@@ -3,7 +3,7 @@ side's entries look it up."""
 
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +18,28 @@ _MIN_IDS = 64  # laid out at a time, unless that takes more than _MAX_CELLS
 _MAX_CELLS = 2**22
 _TASK = 2**22
 _MAX_WORDS = 2**24
+
+
+class _Span:
+    """The entries of a run of a side's ids."""
+
+    def __init__(self, side: Side, low: int, high: int) -> None:
+        layout = side.layout(False)
+        self._side, self._entries = side, slice(*layout.indptr[[low, high]].tolist())
+        self.starts = layout.indptr[low : high + 1] - layout.indptr[low]
+        self.columns = layout.indices[self._entries]
+
+    def values(self, factor: int) -> Values:
+        return self._side.entries(factor, self._entries)
+
+    @cached_property
+    def cells(self) -> Values:
+        """Their places in a flat table with a row for each id."""
+        firsts = np.arange(len(self.starts) - 1) * self._side.shape[1]
+        return np.asarray(np.repeat(firsts, np.diff(self.starts)) + self.columns)
+
+    def clear(self, table: Values) -> None:
+        table[slice(None) if 8 * len(self.columns) > len(table) else self.cells] = 0
 
 
 class Lookups:
@@ -50,17 +72,12 @@ class Lookups:
     def _added(self, dots: Mapping[tuple[int, int], Values]) -> dict[Products, Values]:
         return {s: reduce(np.add, map(dots.__getitem__, terms)) for s, terms in self._terms.items()}
 
-    def _spans(self, targets: Values) -> Iterator[tuple[slice, Values, slice, Values]]:
-        """Some pairs and their rows in the layout; the entries to lay out and their cells."""
-        layout = self._laid.layout(False)
+    def _spans(self, targets: Values) -> Iterator[tuple[slice, Values, _Span]]:
+        """Some pairs, their rows in the layout, and what to lay out for them."""
         edges = np.flatnonzero(np.diff(targets // self._span, prepend=-1, append=-1))
         for start, stop in pairwise(edges):
             low, high = targets[start], targets[stop - 1] + 1
-            entries = slice(*layout.indptr[[low, high]].tolist())
-            firsts = np.arange(high - low) * self._width
-            cells = np.repeat(firsts, np.diff(layout.indptr[low : high + 1]))
-            cells += layout.indices[entries]
-            yield slice(start, stop), targets[start:stop] - low, entries, cells
+            yield slice(start, stop), targets[start:stop] - low, _Span(self._laid, low, high)
 
     def _run(
         self, targets: Values, walkers: Values, lengths: Values
@@ -68,13 +85,13 @@ class Lookups:
         terms = sorted({term for each in self._terms.values() for term in each})
         dense = {factor: np.zeros((self._span, self._width)) for factor, _ in terms}
         operands = [(self._walked.by_id(own), dense[laid]) for laid, own in terms]
-        for pairs, rows, entries, cells in self._spans(targets):
+        for pairs, rows, span in self._spans(targets):
             for factor, table in dense.items():
-                np.add.at(table.ravel(), cells, self._laid.entries(factor, entries))
+                kernels.lay(span.starts, span.columns, span.values(factor), table)
             dots = kernels.dots(operands, walkers[pairs], rows)
             yield pairs, self._added(dict(zip(terms, dots, strict=True)))
             for table in dense.values():
-                _clear(table.ravel(), cells)
+                span.clear(table.ravel())
 
 
 class NearestLookups(Lookups):
@@ -109,10 +126,10 @@ class NearestLookups(Lookups):
         terms = {term for each in self._terms.values() for term in each}
         keys, dense = np.zeros(size, np.int64), {f: np.zeros(size) for f, _ in terms if f}
         starts = self._walked.layout(False).indptr[walkers]
-        for pairs, rows, entries, cells in self._spans(targets):
-            keys[cells] = self._keys(self._laid.entries(self._grade, entries))
+        for pairs, rows, span in self._spans(targets):
+            keys[span.cells] = self._keys(span.values(self._grade))
             for factor, table in dense.items():
-                table[cells] = self._laid.entries(factor, entries)
+                table[span.cells] = span.values(factor)
             for chosen in alike(lengths[pairs], self._k):
                 at, offset = chosen + pairs.start, rows[chosen, None] * self._width
                 places = np.arange(lengths[at[-1]])
@@ -131,7 +148,7 @@ class NearestLookups(Lookups):
                 walked = {f: values.take(own) for f, values in self._own.items()} | {0: met}
                 dots = {t: np.einsum("ij,ij->i", laid[t[0]], walked[t[1]]) for t in terms}
                 yield at, self._added(dots)
-            _clear(keys, cells)
+            span.clear(keys)
 
 
 def _cost(sides: tuple[Side, Side], pairs: tuple[Values, Values], laid: int) -> int:
@@ -143,10 +160,6 @@ def _cost(sides: tuple[Side, Side], pairs: tuple[Values, Values], laid: int) -> 
 
 def side_to_lay(sides: tuple[Side, Side], pairs: tuple[Values, Values]) -> int:
     return min(0, 1, key=lambda laid: _cost(sides, pairs, laid))
-
-
-def _clear(table: Values, cells: Values) -> None:
-    table[slice(None) if 8 * len(cells) > len(table) else cells] = 0
 
 
 def counted(left: Side, right: Side, pairs: tuple[Values, Values], workers: int) -> Values | None:

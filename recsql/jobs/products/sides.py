@@ -127,6 +127,8 @@ class Side(Shared):
     @cached_property
     def _repeats(self) -> int:
         """At least as many as any id has rows for one axis."""
+        if self.by_id(0).has_canonical_format:
+            return 1
         ones = self.by_axis(0).tocsc()
         n_rows = ones.nnz
         ones.sum_duplicates()
