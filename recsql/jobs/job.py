@@ -94,6 +94,14 @@ class Job:
         name = self.engine.stage(rows)
         return self.tables.setdefault(name, self.source(name))
 
+    def spread(self, rows: "pa.Table") -> Source:
+        """`stage`, for rows that are each much work. One thread would scan a small table alone."""
+        if not self.engine.shares_memory:
+            return self.stage(rows)
+        batches = rows.to_batches(len(rows) // self.engine.workers() + 1)
+        lent = self.engine.lent(rows.from_batches(batches, rows.schema))
+        return self.source(self._cleanup.enter_context(lent))
+
     def count(self, plan: Plan, name: str, what: str = "*") -> int:
         return int(self.engine.value(plan.render(name, f"count({what})")))
 

@@ -73,7 +73,8 @@ def train(
         plan = text_plan(engine.dialect, model, engine.name).bind(
             documents=Source(f"(select id, text, {label} as label from {documents.sql} as t)")
         )
-        if engine.value(plan.render("label_sizes", "count(*)")) < 2:
+        plan = job.compute(plan, "label_sizes")
+        if job.count(plan, "label_sizes") < 2:
             raise RecsqlError("A classifier needs examples of at least two labels.")
         for stage in ("term_counts", *_STORED):
             plan = job.compute(plan, stage)
@@ -125,7 +126,7 @@ class Classifier:
         words = pa.array(given.fillna("").str.replace("\0", " ").tolist(), pa.string())
         engine = self.installation.engine
         with Job(engine, self.installation.progress) as job:
-            documents = job.stage(pa.table({"id": pa.arange(0, len(given)), "text": words}))
+            documents = job.spread(pa.table({"id": pa.arange(0, len(given)), "text": words}))
             plan = self._plan().bind(documents=documents)
             result = engine.arrow(plan.render("classifications", "label, probability", "id"))
         frame: pd.DataFrame = result.to_pandas().set_index(given.index)
