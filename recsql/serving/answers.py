@@ -150,6 +150,7 @@ def _if_remaining(runner: Runner, scorer: Scorer, result: Rows) -> Rows | None:
     titles = _titles(runner, scorer, result, "item_id")
     if scorer.tables and (others := {row[1] for row in result.rows} - titles.keys()):
         among = f"where item_id in ({', '.join(map(scorer.data.dialect.literal, others))})"
+        among += f" limit {len(others)}"  # so that the scan ends when it has met them all
         found = runner.rows(scorer.live, "mentions", "distinct item_id", among, brief=True)
         if len(found.rows) < len(others):
             return None
