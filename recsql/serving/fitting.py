@@ -19,7 +19,7 @@ from recsql.state.catalog import Fit
 from recsql.state.installation import Installation
 
 # A pair costs about this much more in a refit, which sums in SQL, than in a rebuild.
-_REFIT_COST = 20
+_REFIT_COST = 64
 _MAX_REFIT_PAIRS = 30_000_000
 # A live call joins about this many pair rows in a fifth of a second.
 _SLOW_PAIRS = 2_000_000
