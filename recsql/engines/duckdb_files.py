@@ -39,11 +39,10 @@ def open_file(path: Path, *, read_only: bool, create: bool) -> duckdb.DuckDBPyCo
             with suppress(duckdb.ResourceInUseException):
                 duckdb.connect(f"duckdb:{path}", read_only=True).close()
         connection = duckdb.connect(path, read_only=read_only)
+        connection.execute(f"set checkpoint_threshold = '{_LARGE_COMMIT}'")
+        return connection
     except duckdb.Error as error:
         raise _explained(path, str(error)) from error
-    with suppress(duckdb.InvalidInputException):  # The program may have locked the settings.
-        connection.execute(f"set checkpoint_threshold = '{_LARGE_COMMIT}'")
-    return connection
 
 
 def _explained(path: Path, message: str) -> RecsqlError:

@@ -84,6 +84,8 @@ def test_products_equal_sql(shop, monkeypatch, name, settings):
     monkeypatch.setattr(product, "_TASK_CELLS", 2**7)
     monkeypatch.setattr(lookups, "CACHED", 2**7)
     monkeypatch.setattr(lookups, "_MIN_IDS", 3)
+    monkeypatch.setattr(best, "_MIN_GROUPS", 7)
+    monkeypatch.setattr(best, "_GROUPS_PER_PLACE", 1)
     for dense_from in (0, np.inf):
         monkeypatch.setattr(best, "_DENSE_STEPS", dense_from)
         for found, expected in zip(answers(), in_sql, strict=True):
@@ -162,7 +164,7 @@ def test_stored_pairs_are_read_a_slice_at_a_time(db, monkeypatch, name):
         fetched.extend([len(found)] * ("pair_sums" in sql))
         return found
 
-    monkeypatch.setattr(blocks, "_MAX_BLOCK_ROWS", 300)
+    monkeypatch.setattr(blocks, "_MAX_BLOCK_ROWS", 150)
     monkeypatch.setattr(DuckDB, "arrow", watched)
     assert_same(model.predict_many(pairs * 2), whole)
     assert len(fetched) > 5 and max(fetched) < 300

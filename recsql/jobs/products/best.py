@@ -10,7 +10,8 @@ from recsql.jobs.products.product import COUNT, Inputs, Part, Product
 from recsql.jobs.products.tops import TIE, floor_of, top
 
 _MARGIN = 6
-_GROUPS_PER_PLACE, _MIN_GROUPS = 16, 256
+_GROUPS_PER_PLACE = 16  # so that few of an id's best cells share a group
+_MIN_GROUPS = 256  # NumPy is slow on shorter rows
 _DENSE_STEPS = 2  # multiplications per cell from which dense rows are quicker than the library
 _CALL_ENTRIES = 2**17  # few enough that their copies stay in the processor's cache
 _CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C

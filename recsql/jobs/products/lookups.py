@@ -165,9 +165,9 @@ def side_to_lay(sides: tuple[Side, Side], pairs: tuple[Values, Values]) -> int:
 def counted(left: Side, right: Side, pairs: tuple[Values, Values], workers: int) -> Values | None:
     """How many axes each pair shares, from rows of bits. None where looking them up is quicker."""
     width, sides = left.shape[1] // 64 + 1, (left, right)
-    # A word takes about as long as a lookup, and a bit three times that to set.
-    cost = len(pairs[0]) * width + 3 * sum(len(side.codes[0]) for side in sides)
     n_words = width * (left.shape[0] + right.shape[0])
+    # A word takes about as long as a lookup, and a bit three times that to set.
+    cost = n_words + len(pairs[0]) * width + 3 * sum(len(side.codes[0]) for side in sides)
     if n_words > _MAX_WORDS or any(_cost(sides, pairs, laid) < cost for laid in (0, 1)):
         return None
     with ThreadPoolExecutor(workers) as pool:
