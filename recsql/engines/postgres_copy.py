@@ -43,6 +43,22 @@ def _number(texts: pa.ChunkedArray) -> pa.ChunkedArray:
         return texts.cast(pa.float64())
 
 
+def _append_lines(text: bytearray, copy: psycopg.Copy) -> None:
+    """psycopg waits for a line, and libpq hands over those that came with it. Having psycopg read
+    each would take three times as long as the server does to send them."""
+    wire = copy.connection.pgconn
+    for line in copy:
+        size = len(line)
+        while size > 0:
+            text += line
+            size, line = wire.get_copy_data(1)
+        if size < 0:
+            result, *_ = iter(wire.get_result, None)
+            if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
+                raise psycopg.errors.error_from_result(result, copy.connection.info.encoding)
+            return
+
+
 def read(cursor: psycopg.Cursor[Any], sql: str) -> pa.Table:
     cursor.execute(f"select * from ({sql}\n) as t limit 0".encode(), prepare=False)
     columns = cursor.description or []
@@ -50,8 +66,7 @@ def read(cursor: psycopg.Cursor[Any], sql: str) -> pa.Table:
     # A line of our own comes first, since Arrow refuses no lines and strips a leading U+FEFF.
     text = bytearray((",".join(kinds) + "\n").encode())
     with cursor.copy(f"copy ({sql}\n) to stdout (format csv)".encode()) as copy:
-        for line in copy:
-            text += line
+        _append_lines(text, copy)
     table = pyarrow.csv.read_csv(
         pa.BufferReader(pa.py_buffer(text)),
         pyarrow.csv.ReadOptions(block_size=_BLOCK_BYTES),

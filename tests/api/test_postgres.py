@@ -80,6 +80,20 @@ def test_rows_cross_to_arrow_and_back_unchanged(postgres_url, superuser):
             assert engine.arrow("select 2.5 as n")["n"].to_pylist() == [2.5]
 
 
+@pytest.mark.parametrize("n_rows", [0, 3, 100_000])
+def test_a_copy_gives_every_row_or_an_error(postgres_url, n_rows):
+    numbers = f"from generate_series(0, {n_rows}) as i"
+    with recsql.connect(postgres_url) as db:
+        engine = db.installation.engine
+        for last_row, cause in (
+            (f"1 / (i - {n_rows})", "division by zero"),
+            (f"case when i = {n_rows} then pg_terminate_backend(pg_backend_pid()) end", "connect"),
+        ):
+            with pytest.raises(recsql.RecsqlError, match=cause):
+                engine.arrow(f"select i, {last_row} as last_row {numbers}")
+            assert engine.arrow(f"select i {numbers}")["i"].to_pylist() == [*range(n_rows + 1)]
+
+
 @pytest.mark.parametrize(("limit", "mib"), [("500mb", 476), ("2GiB", 2048), ("1.5 G", 1430)])
 def test_the_local_engine_keeps_to_the_limit_and_leaves_nothing(postgres_url, limit, mib):
     with recsql.connect(postgres_url, memory_limit=limit) as db:
