@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from recsql.jobs.products.matrices import Values, row_numbers
+from recsql.jobs.products.matrices import Values, row_numbers, rows_of
 from recsql.jobs.products.product import Inputs, Part, Product
 
 
@@ -21,7 +21,7 @@ class GivenPairs(Product):
         return pairs, pairs * np.minimum(self._left.lengths, usual)
 
     def _parts(self, ids: Values) -> list[Part]:
-        wanted = self._wanted[ids]
+        wanted = rows_of(self._wanted, ids)
         part = self._completed(Part(ids[row_numbers(wanted.indptr)], wanted.indices))
         kept = self._meet(part)
         if self._barred is not None and len(kept):

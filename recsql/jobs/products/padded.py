@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from recsql.jobs.products.matrices import Values
+from recsql.jobs.products.matrices import Values, rows_of
 from recsql.jobs.products.product import BARRED, Inputs, Part, Product
 from recsql.jobs.products.tops import top
 
@@ -63,7 +63,7 @@ class PaddedPairs(Product):
     def _lacking(self, ids: Values, part: Part) -> Part:
         held = [(part.starts(ids), part.columns)]
         if self._barred is not None:
-            barred = self._barred[ids]
+            barred = rows_of(self._barred, ids)
             held.append((barred.indptr, barred.indices))
         reach = np.minimum(sum(np.diff(starts) for starts, _ in held) + self._k, len(self._order))
         found, span = [], max(_PADDED_CELLS // int(reach.max(initial=1)), 1)
