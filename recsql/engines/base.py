@@ -38,7 +38,13 @@ class Parameter:
 class Function:
     """A table function. `body` reads its parameters through `Engine.parameter`.
 
-    One that `shows_ratings` of users whom the caller did not name is not for a granted role.
+    A function that `shows_ratings` answers only roles that may read the ratings themselves.
+
+    Each of the `shortcuts` is the names of some parameters, and a shorter body that gives the
+    same answer when all of them are null. The first that applies is used, or else `body`.
+
+    An `indexed` function reads only a few rows, each through an index. PostgreSQL is then told
+    to prefer indexes, since it plans the function without knowing the arguments.
     """
 
     name: str
@@ -46,6 +52,8 @@ class Function:
     columns: Mapping[str, str]
     body: str
     shows_ratings: bool = False
+    shortcuts: Sequence[tuple[Sequence[str], str]] = ()
+    indexed: bool = False
 
 
 class Engine(ABC):
@@ -132,7 +140,7 @@ class Engine(ABC):
         return self.run(sql, params)
 
     def run_brief(self, sql: str) -> Rows:
-        """`run`, for a query that takes milliseconds."""
+        """`run`, for a statement that takes milliseconds and can safely be repeated."""
         return self.run(sql)
 
     def find(self, name: str) -> list[str] | None:

@@ -30,6 +30,7 @@ _SETTINGS = {
     "datestyle": "iso",
     "idle_in_transaction_session_timeout": "0",  # a fit holds its lock while it works elsewhere
 }
+_BRIEF_SETTINGS = "set local jit = off; set local extra_float_digits = 3"
 # Collations that tell what a letter is, best first. sql/ names the first, which needs ICU.
 _LETTERS = ('"und-x-icu"', '"pg_c_utf8"', '"C.utf8"', '"default"')
 _OLDEST = 14
@@ -88,36 +89,46 @@ class Postgres(Engine):
             self._pool.dispose(close=False)
             self._local, self._process = threading.local(), os.getpid()
 
-    @contextmanager
-    def _begun(self, mode: str = "") -> Iterator[None]:
-        """A transaction on a connection from the pool, unless this thread is in one."""
+    def _in_transaction(self) -> bool:
         if self._closed:
             raise RecsqlError("This database is closed.")
         self._leave_parent()
-        if getattr(self._local, "held", None):
-            with reported(psycopg.Error):
-                yield
-            return
-        first = (f"set transaction {mode}" if mode else "") + self._settings
+        return getattr(self._local, "held", None) is not None
+
+    @contextmanager
+    def _held(self) -> Iterator[psycopg.Connection[Any]]:
+        """A connection from the pool, for this thread alone."""
+        held = self._local.held = self._checkout()
+        connection = self._connection
+        try:
+            yield connection
+        finally:
+            self._local.held = None
+            if connection.closed:
+                held.invalidate()
+                self._pool.dispose()  # The server dropped this one, and likely the others.
+            held.close()
+
+    @contextmanager
+    def _begun(self, mode: str = "") -> Iterator[None]:
+        """A transaction on a connection from the pool, unless this thread is in one."""
         with reported(psycopg.Error):
+            if self._in_transaction():
+                yield
+                return
+            first = (f"set transaction {mode}" if mode else "") + self._settings
             for last_try in (False, True):
-                held = self._local.held = self._checkout()
-                connection, begun = self._connection, False
-                try:
-                    with connection.transaction():
-                        connection.execute(first.encode(), prepare=False)
-                        begun = True
-                        yield
-                    return
-                except psycopg.OperationalError:
-                    if begun or last_try or not connection.closed:
-                        raise
-                    self._pool.dispose()  # The server dropped this one, and likely the others.
-                finally:
-                    self._local.held = None
-                    if connection.closed:
-                        held.invalidate()
-                    held.close()
+                with self._held() as connection:
+                    begun = False
+                    try:
+                        with connection.transaction():
+                            connection.execute(first.encode(), prepare=False)
+                            begun = True
+                            yield
+                        return
+                    except psycopg.OperationalError:
+                        if begun or last_try or not connection.closed:
+                            raise
 
     def transaction(self) -> AbstractContextManager[None]:
         # Under a stricter default, a writer that waited for the lock would see old rows.
@@ -153,8 +164,9 @@ class Postgres(Engine):
     def _runnable(self, sql: str) -> str:
         return sql.replace(f"collate {_LETTERS[0]}", f"collate {self._letters}")
 
-    def run(self, sql: str, params: Any = None) -> Rows:
-        with self._begun(), self._connection.cursor() as cursor:
+    def _fetch(self, sql: str, params: Any = None) -> Rows:
+        """The rows of the last statement."""
+        with self._connection.cursor() as cursor:
             cursor.adapters.register_loader("uuid", TextLoader)
             cursor.execute(self._runnable(sql).encode(), params, prepare=False)
             while cursor.nextset():
@@ -162,6 +174,24 @@ class Postgres(Engine):
             if cursor.description is None:
                 return Rows([], [])
             return Rows([column.name for column in cursor.description], cursor.fetchall())
+
+    def run(self, sql: str, params: Any = None) -> Rows:
+        with self._begun():
+            return self._fetch(sql, params)
+
+    def run_brief(self, sql: str) -> Rows:
+        """One round trip. PostgreSQL runs the statements of one message as one transaction, so
+        the settings end with it and a pooler cannot come between them."""
+        if not self._in_transaction():
+            with reported(psycopg.Error), self._held() as connection:
+                try:
+                    if _speaks_utf8_and_iso(connection):
+                        with _autocommit(connection):
+                            return self._fetch(f"{_BRIEF_SETTINGS}; {sql}")
+                except psycopg.OperationalError:
+                    if not connection.closed:
+                        raise
+        return self.run(sql)
 
     def arrow(self, sql: str) -> "pa.Table":
         import pyarrow as pa
@@ -366,6 +396,24 @@ class Postgres(Engine):
         self._leave_parent()
         if self._owned:
             self._pool.dispose()
+
+
+def _speaks_utf8_and_iso(connection: psycopg.Connection[Any]) -> bool:
+    """Otherwise the driver must hear of our settings before it sends a query or reads a date."""
+    dates = connection.info.parameter_status("DateStyle") or ""
+    return connection.info.encoding == "utf-8" and dates.startswith("ISO")
+
+
+@contextmanager
+def _autocommit(connection: psycopg.Connection[Any]) -> Iterator[None]:
+    before, connection.autocommit = connection.autocommit, True
+    try:
+        yield
+    finally:
+        if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+            connection.autocommit = before
+        else:
+            connection.close()  # It was interrupted, and must not go back to the pool like this.
 
 
 def _declared(rows: "pa.Table", types: Mapping[str, str]) -> str:

@@ -54,23 +54,47 @@ def _declared(parameter: Parameter, kind: str) -> str:
     return f'"{parameter.name}" {POSTGRES.type(element)}{brackets}{default}'
 
 
+def _returned(function: Function, body: str) -> str:
+    """`return query` converts nothing, so each column is cast to its declared type."""
+    casts = ", ".join(f"cast({c} as {POSTGRES.type(kind)})" for c, kind in function.columns.items())
+    return f"return query select {casts} from ({body}\n) as answer ({', '.join(function.columns)});"
+
+
+def _program(engine: Engine, function: Function) -> str:
+    """The function's text in PL/pgSQL, which plans each query once per session. It plans again
+    when a table that the query reads has been altered or replaced."""
+    required = engine.name(["ratings" if function.shows_ratings else GATE])
+    lines = [f"perform {engine.name([GUARD])}({POSTGRES.literal(required)});"]
+    positions = {parameter.name: i for i, parameter in enumerate(function.parameters, 1)}
+    for absent, body in function.shortcuts:
+        applies = " and ".join(f"${positions[name]} is null" for name in absent) or "true"
+        lines += [f"if {applies} then", _returned(function, body), "return;", "end if;"]
+    lines.append(_returned(function, function.body))
+    return "\n".join(["#variable_conflict use_column", "begin", *lines, "end"])
+
+
 def create_function(engine: Engine, function: Function) -> None:
-    """The body takes ids as text. Overloads let callers pass numbers and UUIDs too."""
+    """The body takes ids as text. Overloads let callers pass numbers and UUIDs too. They are
+    plain SQL, which the planner replaces with the call that they make."""
     name, parameters = engine.name([function.name]), function.parameters
     columns = ", ".join(f"{c} {POSTGRES.type(kind)}" for c, kind in function.columns.items())
-    body = _guarded(engine, "ratings" if function.shows_ratings else GATE, function.body)
     statements: list[str] = []
     choices = (_OVERLOADS.get(parameter.type, [parameter.type]) for parameter in parameters)
     for kinds in itertools.product(*choices):
-        passed = [
-            (_AS_TEXT.get(kind, "{}") if parameter.type in _OVERLOADS else "{}").format(f"${i}")
-            for i, (parameter, kind) in enumerate(zip(parameters, kinds, strict=True), 1)
-        ]
-        overload = f"select * from {name}({', '.join(passed)})"
-        options, text = ("", overload) if statements else (_AS_OWNER, body)
+        if statements:
+            passed = [
+                (_AS_TEXT.get(kind, "{}") if parameter.type in _OVERLOADS else "{}").format(f"${i}")
+                for i, (parameter, kind) in enumerate(zip(parameters, kinds, strict=True), 1)
+            ]
+            options, text = "language sql", f"select * from {name}({', '.join(passed)})"
+        else:
+            options = f"language plpgsql {_AS_OWNER} set plan_cache_mode = force_generic_plan"
+            if function.indexed:
+                options += " set enable_seqscan = off"
+            text = _program(engine, function)
         statements.append(
             f"create or replace function {name}({', '.join(map(_declared, parameters, kinds))}) "
-            f"returns table ({columns}) language sql stable {options} as {POSTGRES.literal(text)}"
+            f"returns table ({columns}) stable {options} as {POSTGRES.literal(text)}"
         )
     _retire(engine, function)
     if not _attempt(engine, "; ".join(statements), psycopg.errors.InvalidFunctionDefinition):

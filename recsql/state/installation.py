@@ -17,7 +17,7 @@ from recsql.progress import Progress, silent
 from recsql.state import relations
 from recsql.state.catalog import Catalog
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 T = TypeVar("T")
 
 
@@ -43,7 +43,7 @@ class Installation:
 
     def read(self) -> str:
         table = self.engine.name(["recsql_catalog"])
-        return str(self.engine.value(f"select state from {table}"))
+        return str(self.engine.run_brief(f"select state from {table}").rows[0][0])
 
     def state(self) -> State:
         (state, seen), token = self._known, Engine.last_change

@@ -4,6 +4,7 @@ import io
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -188,6 +189,39 @@ def test_a_function_gains_parameters_under_a_view_of_the_owners(postgres_url, ow
         engine.create_function(Function("f", more, {"a": "bigint"}, body))
     assert owner("table mine") == owner("select * from f('7')") == [(11,)]
     assert owner("select * from f(7, skip := array[1, 2])") == [(12,)]
+
+
+def test_a_function_takes_the_first_shortcut_whose_parameters_are_null(postgres_url, owner):
+    parameters = [Parameter("item"), *(Parameter(name, "bigint", "null") for name in "ab")]
+    shortcuts = [(["a", "b"], "select 'neither'"), (["b"], "select 'only a'")]
+    seqscan = "select current_setting('enable_seqscan')"
+    with recsql.connect(postgres_url) as db:
+        for name, indexed in (("f", False), ("g", True)):
+            function = Function(name, parameters, {"way": "varchar"}, seqscan, indexed=indexed)
+            db.installation.engine.create_function(replace(function, shortcuts=shortcuts))
+    calls = ("f(1)", "f(1, a := 2)", "f(1, b := 2)", "g(1, 2, 3)")
+    answers = [owner(f"select * from {call}")[0][0] for call in calls]
+    assert answers == ["neither", "only a", "on", "off"]
+
+
+def test_a_session_that_has_planned_a_function_follows_a_swapped_table(direct_url):
+    with recsql.connect(direct_url, schema="recs") as db:
+        db.sql("create table public.sales as select 1 as user_id, 7 as item_id")
+        db.use("public.sales")
+        best = "select item_id from popular_rank(2)"
+        assert db.sql(best)["item_id"].tolist() == [7]
+        db.sql("alter table public.sales rename to backup")
+        db.sql("create table public.sales as select 1::int8 as user_id, 8::int8 as item_id")
+        assert db.sql(best)["item_id"].tolist() == [8]
+
+
+@pytest.mark.parametrize("datestyle", ["ISO", "German"])
+def test_a_brief_query_gives_exact_values(postgres_url, superuser, datestyle):
+    for setting in (f"datestyle = '{datestyle}'", "extra_float_digits = 0"):
+        superuser(f"alter database {name_of(postgres_url)} set {setting}")
+    with recsql.connect(postgres_url) as db:
+        found = db.installation.engine.run_brief("select 0.1::float + 0.2, date '2024-02-03', 'é'")
+        assert found.rows == [(0.1 + 0.2, date(2024, 2, 3), "é")]
 
 
 def test_everything_works_under_a_publication_of_all_tables(postgres_url, owner, superuser):
