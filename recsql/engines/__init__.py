@@ -16,10 +16,6 @@ from recsql.errors import RecsqlError
 
 # As in md:shop or ducklake:shop. One letter would be a Windows drive.
 _SERVICE = re.compile(r"[A-Za-z_]\w+:|:memory:")
-_NOT_FOR_LIBPQ = (
-    *("schema", "pgbouncer", "connection_limit", "pool_timeout", "socket_timeout"),
-    *("statement_cache_size", "supa"),
-)
 
 
 def is_url(target: object) -> bool:
@@ -68,27 +64,18 @@ def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
 
 
 def parsed_url(target: Any) -> Any:
-    import sqlalchemy
+    """SQLAlchemy takes a while to import, so that waits until a URL is given."""
+    from recsql.engines import connections
 
-    if isinstance(target, sqlalchemy.Engine):
-        return target.url
-    try:
-        url = sqlalchemy.make_url(target)
-    except (sqlalchemy.exc.ArgumentError, ValueError):
-        url = None
-    if url is None or "@" in (url.host or "") + (url.database or "") * bool(url.password):
-        # The text is not shown, since part of a password may stand where a host would.
-        raise RecsqlError(
-            "That is not a URL like postgresql://user:password@host/database or a SQLAlchemy "
-            "engine. In a password, write @ as %40."
-        )
-    return url
+    return connections.parsed_url(target)
 
 
 def _postgres(target: Any, url: Any, how: Options) -> Engine:
     import sqlalchemy
 
-    if url.get_backend_name() not in ("postgresql", "postgres"):
+    from recsql.engines import connections
+
+    if not connections.is_postgres(url):
         raise RecsqlError(
             f"recsql runs on DuckDB, PostgreSQL and Spark, not {url.get_backend_name()}. "
             "To read its ratings: recsql load shop.duckdb URL --table NAME. `recsql export` "
@@ -102,12 +89,5 @@ def _postgres(target: Any, url: Any, how: Options) -> Engine:
         if target.driver != "psycopg":
             raise RecsqlError("The engine must use psycopg 3: postgresql+psycopg://...")
         return Postgres(target, False, how)
-    # Hosts print URLs with options that only their own clients read.
-    if (schema := url.normalized_query.get("schema")) and not how.schema:
-        how = replace(how, schema=schema[-1])
-    url = url.difference_update_query(_NOT_FOR_LIBPQ).set(drivername="postgresql+psycopg")
-    # A pooler would hand a prepared statement's name to another client.
-    settings = {"prepare_threshold": None, "client_encoding": "utf8"}
-    return Postgres(
-        sqlalchemy.create_engine(url, max_overflow=-1, connect_args=settings), True, how
-    )
+    pool = connections.create_pool(url.set(drivername="postgresql+psycopg"))
+    return Postgres(pool, True, replace(how, schema=how.schema or connections.schema_in(url)))
