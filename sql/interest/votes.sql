@@ -10,6 +10,7 @@ with terms as (
     inner join weights on own_strengths.item_id = weights.item_id
 )
 
+-- Sum over pairs.
 select user_id, item_id, sum(weight * value) as raw_score, count(*) as support, 1 as factor
 from terms
 group by user_id, item_id

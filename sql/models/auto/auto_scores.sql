@@ -24,6 +24,7 @@ terms as (
 ),
 
 totals as (
+    -- Sum over pairs.
     select
         user_id, item_id, count(*) as support, 1 as factor,
         sum(lasting * (walks + similar_text) + recent * next_items + habit * repeats) as raw_score

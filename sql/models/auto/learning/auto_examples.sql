@@ -1,6 +1,7 @@
 -- One row per candidate: its signals under the built-in weights, and whether the user went
 -- on to want it. Inputs: candidates (auto_candidates.sql), their terms, and likely_items.
 with signal_sums as (
+    -- Sum over pairs.
     select
         user_id, item_id, sum(lasting * walks) as walks, sum(recent * next_items) as next_items,
         sum(lasting * similar_text) as similar_text, sum(habit * repeats) as repeats

@@ -14,6 +14,7 @@ fans as (
 ),
 
 shared_fans as (
+    -- Sum over pairs.
     select one.item_id, other.item_id as other_item_id, sum(one.share * other.share) as weight
     from fans as one
     inner join fans as other on one.user_id = other.user_id and one.item_id <> other.item_id

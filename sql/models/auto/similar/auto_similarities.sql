@@ -13,6 +13,7 @@ proposed as (
 ),
 
 shared_tastes as (
+    -- Sum over pairs.
     select
         pair.item_id, pair.other_item_id, sum(one.liked * other.liked) as n_fans,
         sum(one.surprise * other.surprise) as product
