@@ -2,7 +2,7 @@
 
 import importlib.util
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from recsql.errors import DatabaseError, RecsqlError
 from recsql.plans.dialects import split_name
 
 BATCH = 20_000
+MYSQL = ("mysql", "mariadb")
 # The package to install, by the module or the dialect that is missing.
 _PACKAGES = {
     "MySQLdb": "mysqlclient",
@@ -36,13 +37,59 @@ def connected(target: Any, *, create: bool = False) -> Iterator[sa.Connection]:
     url = parsed_url(target)
     engine = target if isinstance(target, sa.Engine) else _engine(url, create)
     try:
-        with engine.begin() as connection:
+        with engine.begin() as connection, _in_utc(connection), _atomic(connection):
             yield connection
     except sa.exc.SQLAlchemyError as error:
         raise _without_passwords(getattr(error, "orig", None) or error, url) from None
     finally:
         if engine is not target:
             engine.dispose()
+
+
+@contextmanager
+def _in_utc(connection: sa.Connection) -> Iterator[None]:
+    """MySQL reads and writes a TIMESTAMP in the session's zone, and does not say which that is."""
+    if connection.dialect.name not in MYSQL:
+        yield
+        return
+    set_zone = sa.text("set time_zone = :zone")
+    own_zone = connection.scalar(sa.text("select @@session.time_zone"))
+    connection.execute(set_zone, {"zone": "+00:00"})
+    try:
+        yield
+    finally:
+        if not connection.invalidated:  # It may go back into the caller's pool.
+            connection.execute(set_zone, {"zone": own_zone})
+
+
+@contextmanager
+def _atomic(connection: sa.Connection) -> Iterator[None]:
+    """Begin and end the transaction in SQL where the driver would not.
+
+    That leaves the connection's autocommit setting as its owner chose it.
+    """
+    if not _commits_each_statement(connection):
+        yield
+        return
+    connection.exec_driver_sql("begin" if connection.dialect.name in MYSQL else "begin transaction")
+    try:
+        yield
+        connection.exec_driver_sql("commit")
+    except BaseException:
+        with suppress(sa.exc.SQLAlchemyError):  # The failure may have ended the transaction.
+            connection.exec_driver_sql("rollback")
+        raise
+
+
+def _commits_each_statement(connection: sa.Connection) -> bool:
+    driver: Any = connection.connection.dbapi_connection
+    if connection.dialect.name == "sqlite":
+        # Even without autocommit, sqlite3 begins no transaction before `create` or `alter`.
+        return not getattr(driver, "in_transaction", False)
+    try:
+        return connection.dialect.detect_autocommit_setting(driver)
+    except NotImplementedError:
+        return False
 
 
 def _engine(url: sa.URL, create: bool) -> sa.Engine:

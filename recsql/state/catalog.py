@@ -72,7 +72,8 @@ class TextModel:
 class Catalog:
     """`objects` maps each name that recsql created to its kind; nothing else is ever dropped.
     `epoch` counts the changes that void every fit, private ones too. `borrowed` lists the
-    `outputs` that someone else created. `event_weights` has the types that were met or given.
+    `outputs` that someone else created, and `histories` those that hold past runs.
+    `event_weights` has the types that were met or given.
     `load_digests` identifies recent loads whose counts have no time or basket to be known by.
     `to_refit` names the models that an upgrade has yet to fit again."""
 
@@ -92,6 +93,7 @@ class Catalog:
     fits: dict[str, Fit] = field(default_factory=dict)
     outputs: list[list[str]] = field(default_factory=list)
     borrowed: list[list[str]] = field(default_factory=list)
+    histories: list[list[str]] = field(default_factory=list)
     texts: dict[str, TextModel] = field(default_factory=dict)
     event_weights: dict[str, float] = field(default_factory=dict)
     stores_events: bool = False

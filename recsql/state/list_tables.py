@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from recsql import ids
@@ -25,17 +26,42 @@ _MARKS = {
 }
 REASONS = ("because_item_id", "because")
 _FILES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".txt", ".gz")
+_LONGEST_NAME = 63  # PostgreSQL cuts a longer name short without an error.
 
 
 def is_file(into: object) -> bool:
     return str(into).lower().endswith(".parquet")
 
 
-class Destination:
-    """Where lists go. Make it before the work, so that a wrong one is refused early.
+@dataclass(frozen=True)
+class History:
+    """Asks for each run to be appended to `<into>_history`. With `days`, older runs are deleted."""
 
-    The lists are keyed by `key`. With `only`, just the rows of those ids are replaced. Lists that
-    come out empty because a source that they need is empty replace nothing.
+    days: float | None = None
+
+    def oldest_kept(self, now: datetime) -> datetime | None:
+        return None if self.days is None else now - timedelta(days=self.days)
+
+
+def history_name(table: str) -> str:
+    name = f"{table}_history"
+    if len(name.encode()) > _LONGEST_NAME:
+        raise RecsqlError(f"{name} is too long for a table's name. Choose a shorter one for into.")
+    return name
+
+
+def other_use(table: str, *, is_history: bool) -> RecsqlError:
+    """The error for mixing up a table of current lists and a history. Either would lose rows."""
+    holds = "the history of another table's lists" if is_history else "current lists, not a history"
+    return RecsqlError(f"{table} holds {holds}, so it was left as it is. Choose another name.")
+
+
+class Destination:
+    """Where lists go. Create it before computing them, so that a wrong one is refused early.
+
+    Each list belongs to an id in the column `key`. A run replaces every list or, with `only`, the
+    lists of those ids. If a run has no rows because the ratings or items that it needs are
+    missing, that is an error and the old lists stay.
     """
 
     def __init__(
@@ -47,42 +73,51 @@ class Destination:
         only: Iterable[Any] | None = None,
         needs_ratings: bool = True,
         needs_items: bool = False,
+        history: History | None = None,
     ) -> None:
         self._installation, self._engine = installation, installation.engine
         self._into, self._key, self._needs_ratings = str(into), key, needs_ratings
-        self._needs_items = needs_items
+        self._needs_items, self._history = needs_items, history
         self._only = None if only is None else list(only)
         self._check(into)
         self._require("events", "ratings", needs_ratings)
-        # An id that is asked for gets a list even without ratings, unless it lost them meanwhile.
+        # A user in `only` gets a list even without ratings. But one who has ratings now, and none
+        # when the lists are written, was forgotten in between.
         self._known = self._having_ratings(installation.state().catalog)
 
-    def write(self, rows: "str | pa.Table", types: Mapping[str, str], model: str) -> int:
-        """Store the rows, and count them. They are in Arrow, or a query on the installation's
-        engine; `types` names their columns. A table must not be written inside a snapshot."""
-        engine = self._engine
+    def write(self, lists: "Mapping[str, str | pa.Table]", types: Mapping[str, str]) -> int:
+        """Store one run, and count its rows. Do not call this inside a snapshot.
+
+        `lists` maps each value for the column `model` to its rows, which are in Arrow or are a
+        query on the installation's engine. `types` has the names and types of their columns.
+        """
+        engine, now = self._engine, datetime.now(UTC).replace(tzinfo=None)
         with ExitStack() as stack:
             if is_file(self._into) and (local := engine.local(always=True)):
-                rows = engine.arrow(rows) if isinstance(rows, str) else rows
+                lists = {m: engine.arrow(r) if isinstance(r, str) else r for m, r in lists.items()}
                 engine = stack.enter_context(closing(local))
                 types = {c: "varchar" if kind == "uuid" else kind for c, kind in types.items()}
             job = stack.enter_context(Job(engine, self._installation.progress))
-            source = f"({rows})" if isinstance(rows, str) else job.stage(rows).sql
-            values: dict[str, object] = {name: Raw(name) for name in types}
-            values |= {
-                "model": model,
-                "generated_at": datetime.now(UTC).replace(tzinfo=None),
-            }
             types = {**types, "model": "varchar", "generated_at": "timestamp"}
-            cells = ", ".join(f"{engine.dialect.cast(values[c], types[c])} as {c}" for c in types)
-            new = f"(select {cells} from {source} as made)"
+            selects = []
+            for model, rows in lists.items():
+                source = f"({rows})" if isinstance(rows, str) else job.stage(rows).sql
+                values = {c: Raw(c) for c in types} | {"model": model, "generated_at": now}
+                cells = [f"{engine.dialect.cast(values[c], types[c])} as {c}" for c in types]
+                selects.append(f"select {', '.join(cells)} from {source} as made")
+            new = f"({' union all '.join(selects)})"
             if not engine.run(f"select 1 from {new} as t limit 1").rows:
                 self._require("events", "ratings", self._needs_ratings)
                 self._require("items", "items", self._needs_items)
-            return self._store(job, new, types)
+            return self._store(job, new, types, now)
 
     def _check(self, into: object) -> None:
         if is_file(into):
+            if self._history:
+                raise RecsqlError(
+                    "keep_history needs a table, since two files cannot be changed in one step. "
+                    "Give into a table's name."
+                )
             self._file_columns()
         elif "://" in self._into:  # It is not shown, since it may hold a password.
             raise RecsqlError(
@@ -92,15 +127,20 @@ class Destination:
             raise RecsqlError(f"into is a table's name or a .parquet file, not {str(into)!r}.")
         else:
             self._installation.require_writable()
-            self._table()
+            catalog = self._installation.state().catalog
+            self._table(catalog, is_history=False)
+            if self._history:
+                self._table(catalog, is_history=True)
 
-    def _store(self, job: Job, new: str, types: Mapping[str, str]) -> int:
+    def _store(self, job: Job, new: str, types: Mapping[str, str], now: datetime) -> int:
         if is_file(self._into):
             self._write_file(job, new, types)
             return int(job.engine.value(f"select count(*) from {new} as t"))
         with self._installation.change() as catalog:
             new = f"(select * from {new} as t where {self._not_forgotten(catalog)})"
             self._write_table(job, catalog, new, types)
+            if self._history:
+                self._append_run(job, catalog, new, types, self._history.oldest_kept(now))
             return int(job.engine.value(f"select count(*) from {new} as t"))
 
     def _require(self, relation: str, noun: str, is_needed: bool) -> None:
@@ -111,30 +151,38 @@ class Destination:
                 "Load some, or check that the source table was filled."
             )
 
-    def _require_lists(self, columns: Iterable[str]) -> list[str]:
+    def _require_lists(self, table: str, columns: Iterable[str]) -> list[str]:
+        """The columns in lower case. A table that holds anything but lists is an error."""
         names = [name.lower() for name in columns]
         if not _MARKS[self._key] <= set(names):
             what = "recommendations" if self._key == "user_id" else "similar items"
             raise RecsqlError(
-                f"{self._into} exists and does not hold {what}, so it was left as it is. "
+                f"{table} exists and does not hold {what}, so it was left as it is. "
                 "Choose another name."
             )
         return names
 
     def _file_columns(self) -> list[str]:
         found = self._engine.parquet_columns(self._into)
-        return [] if found is None else self._require_lists(found)
+        return [] if found is None else self._require_lists(self._into, found)
 
-    def _table(self) -> tuple[list[str], list[str]]:
-        """The table's name, and its columns; none if it does not exist yet."""
+    def _table(self, catalog: Catalog, *, is_history: bool) -> tuple[list[str], list[str]]:
+        """The full name and the columns of the table of lists, or of its history.
+        A table that does not exist yet has no columns."""
         engine, parts = self._engine, split_name(self._into)
         parts = [engine.schema, *parts] if len(parts) == 1 else parts
+        if is_history:
+            parts = [*parts[:-1], history_name(parts[-1])]
         if (found := engine.locate(parts)) is None:
             return parts, []
-        return found, self._require_lists(engine.columns(engine.name(found)))
+        columns = self._require_lists(parts[-1], engine.columns(engine.name(found)))
+        if found in catalog.outputs and (found in catalog.histories) != is_history:
+            raise other_use(parts[-1], is_history=not is_history)
+        return found, columns
 
     def _among(self, engine: Engine, wanted: Iterable[Any], kind: str, table: str = "") -> str:
-        """A test that the key is one of these ids. A `table` may hold another type of id."""
+        """A SQL test that the key is one of the wanted ids, whose type is `kind`.
+        If the test is for a `table` that holds another type of id, both are compared as text."""
         stored = self._installation.state().catalog.ids[self._key]
         rows = [(id,) for id in {ids.convert(value, stored) for value in wanted} - {None}]
         listed = engine.dialect.values({"id": kind}, rows)
@@ -193,26 +241,11 @@ class Destination:
 
     def _write_table(self, job: Job, catalog: Catalog, new: str, types: Mapping[str, str]) -> None:
         engine = self._engine
-        parts, has = self._table()
-        table = engine.name(parts)
-        if parts not in catalog.outputs:
-            catalog.outputs.append(parts)
-            catalog.borrowed += [parts] if has else []
+        parts, has = self._table(catalog, is_history=False)
         if not has:
-            engine.create_output(table, f"select * from {new} as t", self._key)
-            catalog.borrowed = [other for other in catalog.borrowed if other != parts]
-            if engine.is_ours(parts[:1]):
-                catalog.objects[parts[-1]] = "table"
+            self._create(catalog, parts, new)
             return
-        for column in (c for c in REASONS if c in types and c not in has):
-            kind = engine.dialect.type(types[column])
-            if parts in catalog.borrowed:
-                raise RecsqlError(
-                    f"{self._into} has no column {column}, and recsql alters only its own tables. "
-                    f"Add it, as {kind}, or choose another name."
-                )
-            engine.run(f"alter table {table} add column {column} {kind}")
-            has.append(column)
+        table, has = engine.name(parts), self._adopt(catalog, parts, has, types)
         columns = ", ".join(column for column in types if column in has)
         if self._only is None:
             engine.replace_rows(table, columns, f"select {columns} from {new} as t")
@@ -221,10 +254,72 @@ class Destination:
             engine.run(f"delete from {table} where {asked}")
             engine.run(f"insert into {table} ({columns}) select {columns} from {new} as t")
         else:
-            columns = ", ".join(map(engine.dialect.quote, has))
-            merged = self._merged(engine, table, new, types)
-            kept = job.table(f"select {columns} from {merged} as t").sql
-            engine.replace_rows(table, columns, f"select * from {kept}")
+            _rewrite(job, table, has, self._merged(engine, table, new, types))
+
+    def _append_run(
+        self,
+        job: Job,
+        catalog: Catalog,
+        new: str,
+        types: Mapping[str, str],
+        oldest_kept: datetime | None,
+    ) -> None:
+        engine = self._engine
+        parts, has = self._table(catalog, is_history=True)
+        if not has:
+            self._create(catalog, parts, new)
+        else:
+            table, has = engine.name(parts), self._adopt(catalog, parts, has, types)
+            columns = ", ".join(column for column in types if column in has)
+            engine.run(f"insert into {table} ({columns}) select {columns} from {new} as t")
+            is_old = f"generated_at < {engine.dialect.literal(oldest_kept)}"
+            if oldest_kept and engine.edits_rows:
+                engine.run(f"delete from {table} where {is_old}")
+            elif oldest_kept:
+                _rewrite(job, table, has, f"(select * from {table} where not {is_old})")
+        if parts not in catalog.histories:
+            catalog.histories.append(parts)
+
+    def _create(self, catalog: Catalog, parts: list[str], new: str) -> None:
+        engine = self._engine
+        engine.create_output(engine.name(parts), f"select * from {new} as t", self._key)
+        _strike(catalog, parts)  # An earlier table of this name may have been dropped.
+        catalog.outputs.append(parts)
+        if engine.is_ours(parts[:1]):
+            catalog.objects[parts[-1]] = "table"
+
+    def _adopt(
+        self, catalog: Catalog, parts: list[str], has: list[str], types: Mapping[str, str]
+    ) -> list[str]:
+        """Record an existing table in the catalog, give it any columns for reasons that the run
+        needs, and return all its columns."""
+        engine = self._engine
+        if parts not in catalog.outputs:
+            catalog.outputs.append(parts)
+            catalog.borrowed.append(parts)
+        missing = [column for column in REASONS if column in types and column not in has]
+        for column in missing:
+            kind = engine.dialect.type(types[column])
+            if parts in catalog.borrowed:
+                raise RecsqlError(
+                    f"{parts[-1]} has no column {column}, and recsql alters only its own tables. "
+                    f"Add it, as {kind}, or choose another name."
+                )
+            engine.run(f"alter table {engine.name(parts)} add column {column} {kind}")
+        return has + missing
+
+
+def _rewrite(job: Job, table: str, has: list[str], rows: str) -> None:
+    """Replace a table's rows by a subquery that reads it, where single rows cannot be deleted."""
+    columns = ", ".join(map(job.engine.dialect.quote, has))
+    copy = job.table(f"select {columns} from {rows} as t").sql
+    job.engine.replace_rows(table, columns, f"select * from {copy}")
+
+
+def _strike(catalog: Catalog, parts: list[str]) -> None:
+    for names in (catalog.outputs, catalog.borrowed, catalog.histories):
+        if parts in names:
+            names.remove(parts)
 
 
 def _type(engine: Engine, table: str, column: str) -> str:
@@ -241,15 +336,14 @@ def _listed(engine: Engine, catalog: Catalog) -> list[tuple[list[str], set[str]]
         if any(marks <= names for marks in _MARKS.values()):
             found.append((parts, names))
             continue
-        catalog.outputs.remove(parts)
-        catalog.borrowed = [other for other in catalog.borrowed if other != parts]
+        _strike(catalog, parts)
         if engine.is_ours(parts[:1]):
             catalog.objects.pop(parts[-1], None)
     return found
 
 
 def tables(engine: Engine, catalog: Catalog) -> list[list[str]]:
-    """The tables that hold users' lists."""
+    """The tables that hold users' lists, current or past."""
     return [parts for parts, names in _listed(engine, catalog) if "user_id" in names]
 
 

@@ -86,7 +86,7 @@ def test_other_shapes_and_added_columns(store):
         destination = list_tables.Destination(store.installation, into, key=key)
         rows = pa.table({name: [value] for name, value in columns.items()})
         types = {name: "varchar" if name == "because" else "bigint" for name in columns}
-        return destination.write(rows, types, "mine")
+        return destination.write({"mine": rows}, types)
 
     write("related", "item_id", item_id=1, rank=1, other_item_id=2)
     with pytest.raises(recsql.RecsqlError, match="does not hold recommendations"):

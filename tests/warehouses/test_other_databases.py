@@ -135,7 +135,7 @@ def test_lists_of_items_and_added_reasons(other, db, popular):
     def write(into, key, **columns):
         destination = RemoteDestination(db.installation, into, other.url, key=key)
         types = {c: "bigint" if isinstance(v, int) else "varchar" for c, v in columns.items()}
-        destination.write(pa.Table.from_pylist([columns]), types, "popular")
+        destination.write({"popular": pa.Table.from_pylist([columns])}, types)
         return other.read(into)[list(columns)].to_dict("records") == [columns]
 
     assert write("related", "item_id", item_id=1, rank=1, other_item_id=2)
