@@ -11,7 +11,7 @@ import pandas as pd
 import scipy.optimize  # noqa: F401
 
 import recsql
-import recsql.jobs.products
+import recsql.jobs.products.best
 import recsql.serving.batch
 from benchmarks import datasets
 from benchmarks.harness import Result, median_time, timed

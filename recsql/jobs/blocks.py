@@ -9,7 +9,7 @@ from typing import Any
 from recsql.errors import RecsqlError
 from recsql.jobs import shortcuts
 from recsql.jobs.job import Best, Job, Split
-from recsql.jobs.sums import Steady, Sum, handed_over
+from recsql.jobs.sums import Operands, Sum, between, handed_over
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Step
 
@@ -34,7 +34,7 @@ class _Work:
     pending: tuple[str, ...]
     slices: tuple[str, ...] = ()
     sums: tuple[Sum, ...] = ()
-    steady: Steady = field(default_factory=dict)
+    operands: Operands = field(default_factory=dict)
 
     @property
     def innermost(self) -> list[str]:
@@ -116,14 +116,12 @@ class BlockJob(Job):
     def _blocks(
         self, work: _Work, ranges: list[tuple[Any, Any]], label: str
     ) -> Generator[str, None, None]:
-        moving = work.slices or (*work.cuts, *(each.name for each in work.sums))
-        plan = self.share(work.plan, work.target, {*moving, *work.cuts})
-        later = filter(None, (shortcuts.pair_sum(plan, name) for name in work.innermost))
-        sides = (side for found in later for side in (found.left, found.right))
-        steady: Steady = {side: None for side in sides if {*moving}.isdisjoint(plan.closure(side))}
+        results = (name for each in work.sums for name in each.results)
+        plan = self.share(work.plan, work.target, {*work.slices, *work.cuts, *results})
+        work = replace(work, plan=plan, operands={})
         with self.progress(label, len(ranges)) as advance:
             for bounds in ranges:
-                yield from self._queries(replace(work, plan=plan, steady=steady), *bounds)
+                yield from self._queries(work, *bounds)
                 advance()
 
     def _divided(self, work: _Work) -> tuple[_Work, list[tuple[Any, Any]]]:
@@ -132,25 +130,21 @@ class BlockJob(Job):
         budget = min(memory // _BYTES_PER_BLOCK_ROW, _MAX_BLOCK_ROWS) if memory else _MAX_BLOCK_ROWS
         if work.slices:
             return work, _ranges(self._starts(plan, work.slices[0], "item_id", 1, budget))
-        offered = (
-            handed_over(
-                self.engine,
-                plan,
-                name,
-                work.best or _own_best(plan, work.target, name),
-                work.steady,
-                bounded=bool(work.sums),
-            )
-            for name in names
-        )
-        work = replace(work, sums=tuple(filter(None, offered)))
+        bests = {name: work.best or _own_best(plan, work.target, name) for name in names}
+        sums = handed_over(self.engine, plan, bests, work.operands, in_block=bool(work.sums))
+        left_to_sql = [name for name in names if name not in [each.name for each in sums]]
+        if left_to_sql and not work.cuts:
+            work = _cut_at_join(work, left_to_sql[0])
+        for each in sums:
+            work = replace(work, plan=each.rewired(work.plan))
+        work = replace(work, sums=tuple(sums))
         starts = {start for each in work.sums for start in each.product.starts(budget)}
-        if names and len(work.sums) == len(names):
+        if names and not left_to_sql:
             if names == [work.target] and not work.cuts:
                 self._check_disk(work.sums[0].product.n_pairs)
             work = replace(work, pending=tuple(s for s in work.pending if s not in names))
         else:
-            work = replace(work if work.cuts else _cut_at_join(work, names[0]), pending=())
+            work = replace(work, pending=())
             for cut, how in work.cuts.items():
                 starts.update(self._starts(work.plan, cut, *how, budget))
         return work, _ranges(starts)
@@ -163,12 +157,12 @@ class BlockJob(Job):
             for cut, column in (dict.fromkeys(work.slices, "item_id") or columns).items():
                 block = _within(block, cut, column, first, end)
             for each in work.sums:
-                block = lent.enter_context(each.lent(self.engine, block, first, end))
+                block = lent.enter_context(each.lent(block, first, end))
             if work.pending:
                 inner, ranges = self._divided(replace(work, plan=block, slices=()))
                 for bounds in ranges:
                     yield from self._queries(inner, *bounds)
-            elif any(each.thinned for each in work.sums):
+            elif any(each.best for each in work.sums):
                 yield block.render(work.target)
             else:
                 yield shortcuts.with_heaps(block, work.target).render(work.target)
@@ -211,21 +205,10 @@ def _cut_at_join(work: _Work, name: str) -> _Work:
 
 
 def _within(plan: Plan, name: str, column: str, first: Any, end: Any) -> Plan:
-    """Ids are compared by their bytes, as Python orders them."""
-    bounds = {">=": first, "<": end}
-    column += "" if column in plan.not_text else plan.dialect.byte_order
-    tests = [
-        f"{column} {is_} {plan.dialect.literal(_plain(i))}"
-        for is_, i in bounds.items()
-        if i is not None
-    ]
-    if not tests:
+    """Cut a relation down to a range of ids."""
+    if not (test := between(plan, column, first, end)):
         return plan
     plan = plan.through(name, "select * from unfiltered where :test")
     node = plan.node(name)
     assert isinstance(node, Step)
-    return plan.bind({name: replace(node, values={"test": Raw(" and ".join(tests))})})
-
-
-def _plain(value: Any) -> Any:
-    return value if isinstance(value, int) else str(value)
+    return plan.bind({name: replace(node, values={"test": Raw(test)})})

@@ -19,16 +19,26 @@ DATA = ("ratings", "events", "occasions")
 
 @dataclass(frozen=True)
 class Best:
-    """Only each id's k highest values of a step's column will be read: among the other ids that
-    the relation `among` has, and without the pairs that `without` has.
+    """Says that of a sum over pairs, only each id's k highest rows will be read.
 
-    `padding` names a relation of ids, and an order of other ids (with `merit` and `place`). Then
-    a value counts with its other id's merit added, and a pair that the step lacks counts as that.
-    A job that has seen to all this binds the steps in `spared`, and for them `padding`: the best
-    k pairs that each id lacks. One that gives little more than the k best also binds `uncut`.
+    `step` is the sum, or a step that computes one row from each of its rows. A job may then give
+    just those k rows and all that tie with the k-th; SQL still makes the cut. Where an id's k-th
+    value is not above 0, it gives all of that id's rows. The value of a pair is `column` plus its
+    offset and then, if that is above 0, times its scale. The rows themselves do not change.
 
-    `quota` names a relation of other ids with their groups, and how many of a group count. The
-    plan then does its own padding.
+    The other fields name relations, whose columns are read by position:
+
+    - `among` (other id) has the only other ids that count.
+    - `without` (id, other id) has pairs that do not count.
+    - `only` (id, other id) has the only pairs that count. It is read for a range of ids at a time.
+    - `scales` (other id, scale) has scales of 0 or more. A missing one is 1.
+    - `offsets` names (id) and (other id, offset). Each of those ids then has a pair with each of
+      those other ids, and with no other. A pair that shares no join key has 0 in every column but
+      its ids. Only the k best of these are certain to be given, with ties going to the lowest
+      other id, so the cost is not ids times other ids.
+
+    A job that has done all this also binds the nodes in `instead`, so that the SQL steps that
+    would do it again can become pass-throughs. Any other job leaves the plan as it is.
     """
 
     step: str
@@ -36,10 +46,10 @@ class Best:
     k: int
     among: str | None = None
     without: str | None = None
-    padding: tuple[str, str] | None = None
-    spared: Mapping[str, Node] = field(default_factory=dict)
-    uncut: Mapping[str, Node] = field(default_factory=dict)
-    quota: tuple[str, int] | None = None
+    only: str | None = None
+    offsets: tuple[str, str] | None = None
+    scales: str | None = None
+    instead: Mapping[str, Node] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

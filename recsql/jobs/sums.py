@@ -1,154 +1,266 @@
-"""Hand a plan's sum over pairs to a product, and let the plan read the result."""
+"""Hand a plan's sums over pairs to products, and let the plan read their results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from recsql.engines.base import Engine
 from recsql.jobs import shortcuts
 from recsql.jobs.job import Best
 from recsql.jobs.shortcuts import Found
+from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Source, Step
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from recsql.jobs.products import Product, Side
+    from recsql.jobs.products.operands import Array, Operand
+    from recsql.jobs.products.product import Product
 
-Steady = dict[str, "Side | None"]
-"""The inputs that are the same in each block of a job, each with its `Side` once it is read."""
-_BYTES_PER_SIDE_ROW = 40
+# SQL finishes a sum that reads and joins fewer rows than these before the kernels are imported.
+SMALL_INPUT, SMALL_JOIN = 50_000, 500_000
+_BYTES_PER_OPERAND_ROW = 40
+Operands = dict[str, "Operand"]
+"""Operands by the query that gave their rows."""
 
 
 @dataclass(frozen=True)
 class Sum:
-    """The step `name`, which `product` computes. It sees to `best`, and is `thinned` if it gives
-    little more than the k best."""
+    """The step `name` of `plan`, which `product` computes. With `best`, it gives only those."""
 
+    engine: Engine
+    plan: Plan
     name: str
     found: Found
     product: "Product"
     best: Best | None = None
-    thinned: bool = False
 
-    def _placed(self, plan: Plan, sums: str, padding: str = "") -> Plan:
-        node, shape = plan.node(self.name), self.found.shape
-        assert isinstance(node, Step)
-        finish = Step(shape.finish, {"sums": f"{self.name}_sums"}, node.values)
-        plan = plan.instead({self.name: finish})
-        plan = plan.bind({f"{self.name}_sums": Source(self._typed(plan, sums))})
+    @property
+    def results(self) -> tuple[str, str]:
+        """The names under which a plan reads the pairs that meet, and those that do not."""
+        return f"{self.name}_sums", f"{self.name}_unmet"
+
+    def rewired(self, plan: Plan) -> Plan:
+        """A plan in which the step reads the product's results, which `lent` then binds."""
+        plan = _finishing(plan, self.name, self.found)
+        plan = plan.bind(dict.fromkeys(self.results, Source("not_yet_computed")))
         if not self.best:
             return plan
-        keys = f"id as {shape.left.output}, other_id as {shape.right.output}"
-        pads = Source(f"(select {keys} from {self._typed(plan, padding)})")
-        plan = plan.bind(self.best.spared, padding=pads)
-        return plan.bind(self.best.uncut) if self.thinned else plan
+        if self.best.offsets:
+            step, shape = plan.resolve(self.best.step), self.found.shape
+            plan = plan.through(step, "with_unmet_pairs", unmet=self.results[1])
+            node = plan.node(step)
+            assert isinstance(node, Step)
+            names = {"id": Raw(shape.left.output), "other_id": Raw(shape.right.output)}
+            plan = plan.bind({step: replace(node, values=names)})
+        return plan.bind(self.best.instead)
 
     @contextmanager
-    def lent(self, engine: Engine, plan: Plan, first: Any, end: Any) -> Iterator[Plan]:
-        """A plan in which the step reads the product's sums for a range of ids."""
+    def lent(self, plan: Plan, first: Any, end: Any) -> Iterator[Plan]:
+        """A `rewired` plan with the results for the ids from `first` to before `end`."""
         with ExitStack() as stack:
-            tables = self.product.tables(first, end)
-            yield self._placed(plan, *(stack.enter_context(engine.lent(rows)) for rows in tables))
+            views = [stack.enter_context(self.engine.lent(t)) for t in self._tables(first, end)]
+            yield plan.bind(dict(zip(self.results, map(self._typed, views), strict=False)))
 
-    def _typed(self, plan: Plan, table: str) -> str:
+    def _tables(self, first: Any, end: Any) -> Sequence["pa.Table"]:
+        from recsql.jobs.products.best import BestPairs
+
+        if not (self.best and isinstance(self.product, BestPairs)):
+            return [self.product.table(first, end)]
+        test = between(self.plan, self.found.shape.left.output, first, end)
+
+        def block_of(relation: str | None) -> "pa.Table | None":
+            if relation is None:
+                return None
+            ids = _ids(self.found)
+            query = f"select {ids} from ({self.plan.render(relation)}) as pairs({ids})"
+            return self.engine.arrow(f"{query} where {test}" if test else query)
+
+        return self.product.tables(
+            first, end, block_of(self.best.without), block_of(self.best.only)
+        )
+
+    def _typed(self, table: str) -> Source:
         """Arrow holds a UUID as text."""
         shape, product = self.found.shape, self.product
-        sides = {"id": (shape.left, product.ids), "other_id": (shape.right, product.others)}
+        columns = {"id": (shape.left, product.left), "other_id": (shape.right, product.right)}
         uuids = [
             f"cast({column} as uuid) as {column}"
-            for column, (side, labels) in sides.items()
-            if labels.are_text and side.key.removeprefix("other_") in plan.not_text
+            for column, (declared, operand) in columns.items()
+            if operand.ids.is_text and declared.key.removeprefix("other_") in self.plan.not_text
         ]
-        return f"(select * replace ({', '.join(uuids)}) from {table})" if uuids else table
+        return Source(f"(select * replace ({', '.join(uuids)}) from {table})" if uuids else table)
 
 
 def handed_over(
-    engine: Engine, plan: Plan, name: str, best: Best | None, steady: Steady, *, bounded: bool
-) -> Sum | None:
-    """None if SQL must make the sum: the engine is elsewhere, or the inputs outgrow memory.
-    `bounded` inputs are those of one block. They get no limit, which would cost parallelism."""
-    found = shortcuts.pair_sum(plan, name)
-    if not (found and engine.shares_memory):
-        return None
-    if not (sides := _sides(engine, plan, found, steady if found.wanted else {}, bounded)):
-        return None
-    from recsql.jobs.products import (
-        BestPairs,
-        GivenPairs,
-        Inputs,
-        PaddedPairs,
-        Product,
-        VariedPairs,
-    )
+    engine: Engine, plan: Plan, bests: dict[str, Best | None], kept: Operands, *, in_block: bool
+) -> list[Sum]:
+    """A product for each of the named sums, unless SQL must or may as well compute it: the engine
+    is in another process, the inputs outgrow memory, or all the sums are small.
 
-    shape = found.shape
-    key, other = shape.left.output, shape.right.output
-
-    def rows(relation: str, *columns: str, order: str = "") -> "pa.Table":
-        return engine.arrow(plan.render(relation, ", ".join(columns), order))
-
-    if found.wanted or not (best and _gives(plan, name, best.step)):
-        inputs = Inputs(shape, sides[0], sides[1], engine.workers(), found.nearest)
-        if found.wanted:
-            return Sum(name, found, GivenPairs(inputs, rows(found.wanted, key, other)))
-        return Sum(name, found, Product(inputs))
-    among = rows(best.among, other) if best.among else None
-    without = rows(best.without, key, other) if best.without else None
-    inputs = Inputs(shape, sides[0], sides[1], engine.workers(), found.nearest, among, without)
-    is_sum = plan.resolve(best.step) == name and not found.nearest
-    column = shape.columns.get(best.column) if is_sum else None
-    order = rows(best.padding[1], other, "merit", order="place") if best.padding else None
-    product: Product
-    if best.padding and order is not None and not best.quota:
-        product = PaddedPairs(inputs, rows(best.padding[0], key), order, column, best.k)
-    elif column is None:
-        product = Product(inputs)
-    elif best.quota:
-        groups, per = rows(best.quota[0], "*"), best.quota[1]
-        product = VariedPairs(inputs, groups, per, order, column, best.k)
-    else:
-        product = BestPairs(inputs, column, best.k)
-    return Sum(name, found, product, best, column is not None)
+    `kept` carries operands from one block of a job to the next. The inputs of a sum `in_block`
+    are known to fit in memory.
+    """
+    if not engine.shares_memory:
+        return []
+    found = {name: shape for name in bests if (shape := shortcuts.pair_sum(plan, name))}
+    queries = {name: _queries(plan, found[name]) for name in found}
+    for query in kept.keys() - {query for both in queries.values() for query in both}:
+        del kept[query]
+    read = {}
+    for name, best in bests.items():
+        if best and (found[name].wanted or not _is_row_by_row(plan, name, best.step)):
+            best = None
+        if operands := _operands(engine, plan, queries[name], best, kept, in_block):
+            read[name] = best, operands
+    if not in_block and all(_is_small(*operands) for _, operands in read.values()):
+        return []
+    return [_sum(engine, plan, name, found[name], *read[name]) for name in read]
 
 
-def _sides(
-    engine: Engine, plan: Plan, found: Found, steady: Steady, bounded: bool
-) -> "list[pa.Table | Side] | None":
-    from recsql.jobs.products import Side
-
-    shape, node = found.shape, plan.node(found.joining)
-    assert isinstance(node, Step)
-    plan = plan.bind(
-        left=Step(shape.left.query, {"side": found.left}, node.values),
-        right=Step(shape.right.query, {"side": found.right}, node.values),
-    )
-    room = (engine.memory() or 0) // _BYTES_PER_SIDE_ROW
-    relations = {"left": found.left} | ({} if found.is_self_join else {"right": found.right})
-    kept = next((name for name, relation in relations.items() if relation in steady), None)
-    sides: list[pa.Table | Side] = []
-    for name, relation in relations.items():
-        if name == kept and (side := steady[relation]):
-            sides.append(side)
-            continue
-        rows = engine.arrow(plan.render(name) + f" limit {room}" * (not bounded))
-        room -= len(rows) * (1 + found.is_self_join)
-        if room <= 0 and not bounded:
-            return None
-        if name == kept:
-            rows = steady[relation] = Side.of(rows)
-        sides.append(rows)
-    return [sides[0], sides[-1]]
+def between(plan: Plan, column: str, first: Any, end: Any) -> str:
+    """A test for the ids from `first` to before `end`, which is empty if both are None. Text is
+    compared by its bytes, as Python orders it."""
+    if column not in plan.not_text:
+        column += plan.dialect.byte_order
+    tests = []
+    for operator, bound in ((">=", first), ("<", end)):
+        if bound is not None:
+            value = bound if isinstance(bound, int) else str(bound)
+            tests.append(f"{column} {operator} {plan.dialect.literal(value)}")
+    return " and ".join(tests)
 
 
-def _gives(plan: Plan, name: str, step: str) -> bool:
-    """Whether a step has exactly one row for each of a sum's."""
+def _ids(found: Found) -> str:
+    return f"{found.shape.left.output}, {found.shape.right.output}"
+
+
+def _is_small(left: "Operand", right: "Operand") -> bool:
+    return len(left) + len(right) < SMALL_INPUT and left.joined_rows(right).sum() < SMALL_JOIN
+
+
+def _is_row_by_row(plan: Plan, name: str, step: str) -> bool:
+    """Whether a step is the named sum, or computes one row from each of its rows."""
     while (step := plan.resolve(step)) != name:
         node = plan.node(step)
-        if not (isinstance(node, Step) and node.select().plain and len(plan.reads(step)) == 1):
-            return False
-        if {"where", "limit"} & {*node.select().source.split()}:
+        if not (isinstance(node, Step) and node.select().row_by_row):
             return False
         (step,) = plan.reads(step)
     return True
+
+
+def _queries(plan: Plan, found: Found) -> tuple[str, str]:
+    """The queries for the rows of the two operands. They are the same in a self-join."""
+    node = plan.node(found.joining)
+    assert isinstance(node, Step)
+    left, right = (
+        plan.bind(operand=Step(declared.query, {"side": relation}, node.values)).render("operand")
+        for declared, relation in ((found.shape.left, found.left), (found.shape.right, found.right))
+    )
+    return left, right
+
+
+def _operands(
+    engine: Engine,
+    plan: Plan,
+    queries: tuple[str, str],
+    best: Best | None,
+    kept: Operands,
+    in_block: bool,
+) -> "tuple[Operand, Operand] | None":
+    """None if they do not fit in memory."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from recsql.jobs.products.operands import Numbering, Operand
+
+    def first_column(relation: str) -> "pa.ChunkedArray":
+        return engine.arrow(f"select #1 from ({plan.render(relation)})").column(0)
+
+    def numbering(is_right: bool, ids: "pa.ChunkedArray") -> Numbering:
+        """With the ids that `offsets` adds, and without those that it or `among` leaves out."""
+        assert best
+        if best.offsets and is_right:
+            ids = first_column(best.offsets[1])
+        elif best.offsets:
+            more = first_column(best.offsets[0]).cast(ids.type)
+            ids = pa.chunked_array([*ids.chunks, *more.chunks], ids.type)
+        if best.among and is_right:
+            ids = ids.filter(pc.is_in(ids, first_column(best.among).cast(ids.type)))
+        return Numbering(ids)
+
+    room, operands = (engine.memory() or 0) // _BYTES_PER_OPERAND_ROW, []
+    is_renumbered = bool(best and (best.among or best.offsets))
+    for is_right, query in zip((False, True), queries, strict=True):
+        if is_renumbered or (operand := kept.get(query)) is None:
+            # A limit would keep DuckDB from reading in parallel.
+            rows = engine.arrow(query if in_block else f"{query} limit {room}")
+            if len(rows) >= room and not in_block:
+                return None
+            if is_renumbered:
+                operand = Operand(rows, numbering(is_right, rows.column(0)))
+            else:
+                operand = kept[query] = Operand(rows)
+        operands.append(operand)
+        if (room := room - len(operand)) <= 0 and not in_block:
+            return None
+    return operands[0], operands[1]
+
+
+def _sum(
+    engine: Engine,
+    plan: Plan,
+    name: str,
+    found: Found,
+    best: Best | None,
+    operands: "tuple[Operand, Operand]",
+) -> Sum:
+    from recsql.jobs.products.best import BestPairs, Ranking
+    from recsql.jobs.products.product import GivenPairs, Product
+
+    def rows(relation: str) -> "pa.Table":
+        return engine.arrow(plan.render(relation))
+
+    inputs = found.shape, *operands, engine.workers(), found.nearest
+    if found.wanted:
+        pairs = engine.arrow(plan.render(found.wanted, _ids(found)))
+        return Sum(engine, plan, name, found, GivenPairs(*inputs, pairs))
+    if not best:
+        return Sum(engine, plan, name, found, Product(*inputs))
+    plain = found.shape.columns.get(best.column) if plan.resolve(best.step) == name else None
+    counts = best.only and f"select #1, count(*) from ({plan.render(best.only)}) group by 1"
+    ranking = Ranking(
+        best.k,
+        partial(_evaluated, engine, plan, name, found, best) if plain is None else plain,
+        (rows(best.offsets[0]), rows(best.offsets[1])) if best.offsets else None,
+        rows(best.scales) if best.scales else None,
+        engine.arrow(counts) if counts else None,
+    )
+    return Sum(engine, plan, name, found, BestPairs(*inputs, ranking), best)
+
+
+def _finishing(plan: Plan, name: str, found: Found) -> Plan:
+    """Let the step compute its columns from sums that are bound to `name_sums`."""
+    node = plan.node(name)
+    assert isinstance(node, Step)
+    return plan.instead({name: Step(found.shape.finish, {"sums": f"{name}_sums"}, node.values)})
+
+
+def _evaluated(
+    engine: Engine, plan: Plan, name: str, found: Found, best: Best, sums: "dict[str, Array]"
+) -> "Array":
+    """Let SQL compute the column to rank by, where that is a formula of several sums. Each row's
+    position passes through the formula in place of its id, so the rows may return in any order."""
+    import numpy as np
+    import pyarrow as pa
+
+    positions = np.arange(len(sums["s0"]), dtype=np.int32)
+    with engine.lent(pa.table({"id": positions, "other_id": positions} | sums)) as view:
+        plan = _finishing(plan, name, found).bind({f"{name}_sums": Source(view)})
+        columns = f"{found.shape.left.output}, cast({best.column} as double)"
+        rows = engine.arrow(plan.render(best.step, columns))
+    values = np.empty(len(positions))
+    values[rows.column(0).to_numpy()] = rows.column(1).to_numpy()
+    return values

@@ -113,7 +113,9 @@ def _select(comment: str, source: str, written: str, dialect: str, function: Fun
     for number, setting, column, after in zip(*[iter(rest)] * 4, strict=True):
         marker = inputs[int(number)] if number else Setting(setting) if setting else None
         pieces += [marker or Bytewise(column), after]
-    return Select(comment, source, inputs, tuple(pieces), not tree.find(*_NOT_PLAIN))
+    plain = not tree.find(*_NOT_PLAIN)
+    row_by_row = plain and len(inputs) == 1 and not tree.find(exp.Where, exp.Limit)
+    return Select(comment, source, inputs, tuple(pieces), plain, row_by_row)
 
 
 def _translated(text: str, written: str, dialect: str) -> str:

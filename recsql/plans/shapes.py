@@ -116,7 +116,7 @@ def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum
     alike = len({(tables[key.table], *own_tests(key)) for key in keys}) == 1
     numbers = {"1": 0}
     factors = [numbers, numbers if alike else dict(numbers)]
-    sums: dict[Products, int] = {}
+    sums: dict[Products, int] = {((0, 0),): 0}  # The count comes first.
     for aggregate in [*tree.find_all(exp.AggFunc)]:
         counts = isinstance(aggregate, exp.Count) and isinstance(aggregate.this, exp.Star)
         _require(counts or isinstance(aggregate, exp.Sum))

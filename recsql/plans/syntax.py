@@ -27,13 +27,15 @@ class Bytewise:
 @dataclass(frozen=True)
 class Select:
     """A file's CTE or its final SELECT. `pieces` is its SQL for one dialect, and `source` the SQL
-    that it was made from. A `plain` one only picks rows and columns of one input."""
+    that it was made from. A `plain` one only picks rows and columns of one input, and a
+    `row_by_row` one also keeps every row."""
 
     comment: str
     source: str
     inputs: tuple[Input, ...]
     pieces: tuple[str | Input | Setting | Bytewise, ...]
     plain: bool
+    row_by_row: bool
 
 
 @dataclass(frozen=True)

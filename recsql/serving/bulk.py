@@ -12,13 +12,9 @@ from recsql.plans.plan import Nodes, Plan, Step, step
 _ROWS_PER_PAIR = 4  # in a blend, which has one for each of its models
 _TERMS_PER_PLACE = 50.0
 _WANTED = "select user_id as wanted_user_id, item_id as wanted_item_id from pairs"
-_ALL_NEW: Nodes = {"new_scores": step("select user_id, item_id, raw_score, support from scores")}
-_UNCUT: Nodes = {"top_scores": "eligible"}  # The lists make their own cut.
-_PADDED: Nodes = {
-    "padded": step(
-        "select user_id, item_id, raw_score, support, factor from totals "
-        "union all select user_id, item_id, 0, 0, 0 from padding"
-    )
+_PASS_THROUGHS: Nodes = {
+    "new_scores": step("select user_id, item_id, raw_score, support from scores"),
+    "top_scores": "eligible",  # The lists make their own cut.
 }
 
 
@@ -56,6 +52,11 @@ def make_lists(job: Job, scorer: Scorer, plan: Plan, kept: Sequence[str] = ()) -
     if "every_pair" in plan.closure("lists"):
         per_user += job.count(plan, "popular_items") * _ROWS_PER_PAIR
     cuts = {"request": per_user, **dict.fromkeys(("history", *kept), per_item)}
+    if "padded" in plan.closure("lists"):
+        shortlist = plan.node("shortlist")
+        assert isinstance(shortlist, Step)
+        merits = step("select item_id, merit from merits", merits=shortlist.inputs["likely_items"])
+        plan = plan.bind(offsets=merits)
     return job.compute(job.build(plan, kept), "lists", Split("Ranking", cuts, _best(plan)))
 
 
@@ -90,24 +91,12 @@ def find_reasons(job: Job, scorer: Scorer, plan: Plan, sides: Sequence[str]) -> 
 def _best(plan: Plan) -> Best | None:
     """What the lists read of the scores, or of the totals that a shortlist pads."""
     reached = plan.closure("lists")
-    quota = ("item_groups", plan.values["max_per"]) if "item_groups" in reached else None
-    if not (quota or shortcuts.top(plan, "top_scores")):
+    if not shortcuts.top(plan, "top_scores"):
         return None
     among = "allowed" if "allowed" in reached else None
     without = None if plan.resolve("new_scores") == plan.resolve("scores") else "known"
-    best = Best(
-        "scores",
-        "raw_score",
-        plan.values["n"],
-        among,
-        without,
-        quota=quota,
-        spared=_ALL_NEW,
-        uncut=_UNCUT,
-    )
+    best = Best("scores", "raw_score", plan.values["n"], among, without, instead=_PASS_THROUGHS)
     if "padded" not in reached:
         return best
-    shortlist = plan.node("shortlist")
-    assert isinstance(shortlist, Step)
-    padding = "request", shortlist.inputs["likely_items"]
-    return replace(best, step="totals", padding=padding, spared={} if quota else _ALL_NEW | _PADDED)
+    instead = _PASS_THROUGHS | {"padded": "totals"}
+    return replace(best, step="totals", offsets=("request", "offsets"), instead=instead)

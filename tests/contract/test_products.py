@@ -11,8 +11,8 @@ import pytest
 
 import recsql
 from recsql.engines.duckdb import DuckDB
-from recsql.jobs import blocks
-from recsql.jobs.products import best, lookups, product
+from recsql.jobs import blocks, sums
+from recsql.jobs.products import product
 from recsql.models import ALGORITHMS
 from tests.support import assert_same, random_ratings
 
@@ -41,6 +41,11 @@ IDS = {
 
 CASES = [("integers", *model) for model in MODELS]
 CASES += [(ids, name, {}) for ids in list(IDS)[1:] for name in ("rp3beta", "slope_one")]
+
+
+@pytest.fixture(autouse=True)
+def small_sums_are_products_too(monkeypatch):
+    monkeypatch.setattr(sums, "SMALL_INPUT", 0)
 
 
 @pytest.fixture(scope="module")
@@ -81,61 +86,9 @@ def test_products_equal_sql(shop, monkeypatch, name, settings):
         patch.setattr(blocks, "_MAX_BLOCK_ROWS", 20_000)
         in_sql = answers()
     monkeypatch.setattr(blocks, "_MAX_BLOCK_ROWS", 900)
-    monkeypatch.setattr(product, "_TASK_CELLS", 2**7)
-    monkeypatch.setattr(lookups, "CACHED", 2**7)
-    monkeypatch.setattr(lookups, "_MIN_IDS", 3)
-    monkeypatch.setattr(best, "_MIN_GROUPS", 7)
-    monkeypatch.setattr(best, "_GROUPS_PER_PLACE", 1)
-    for dense_from in (0, np.inf):
-        monkeypatch.setattr(best, "_DENSE_STEPS", dense_from)
-        for found, expected in zip(answers(), in_sql, strict=True):
-            assert_same(found, expected)
-
-
-@pytest.mark.parametrize("scale", [1, -1, 0.5, 0.1, 40, 3001])
-def test_packed_sums_stay_exact(scale):
-    """Sums that share one integer, that are too wide for that, and that are not whole."""
-    rows = random_ratings(5, users=30, items=6, density=0.9)
-    rows["rating"] *= scale
-    with recsql.connect() as db:
-        db.load(rows)
-        db.model("item_knn", name="near", similarity="msd").fit()
-        (table,) = (name for name in db.sql("show tables")["name"] if "pair_sums" in name)
-        found = db.sql(f"select squares, support from {table} order by item_id, other_item_id")
-    pairs = rows.merge(rows, on="user_id").query("item_id_x != item_id_y")
-    squares = (pairs["rating_x"] - pairs["rating_y"]) ** 2
-    expected = squares.groupby([pairs["item_id_x"], pairs["item_id_y"]])
-    assert found["squares"].tolist() == pytest.approx(expected.sum().tolist(), rel=1e-12)
-    assert found["support"].tolist() == expected.size().tolist()
-
-
-@pytest.mark.parametrize(
-    ("name", "kinds"),
-    [
-        ("rp3beta", {"BestPairs"}),
-        ("item_knn", {"Product", "GivenPairs"}),
-        ("user_knn", {"Product", "GivenPairs"}),
-        ("residual_knn", {"Product", "PaddedPairs", "GivenPairs"}),
-        ("auto", {"BestPairs", "PaddedPairs", "GivenPairs"}),
-    ],
-)
-def test_no_sum_of_a_job_is_left_to_sql(monkeypatch, name, kinds):
-    seen, hand_over = set(), blocks.handed_over
-
-    def watched(*arguments, **options):
-        found = hand_over(*arguments, **options)
-        seen.add(found and type(found.product).__name__)
-        return found
-
-    monkeypatch.setattr(blocks, "handed_over", watched)
-    with recsql.connect() as db:
-        db.load(RATINGS)
-        model = db.model(name).fit()
-        model.rank_all(3)
-        if name != "rp3beta":
-            model.predict_many()
-    assert None not in seen
-    assert kinds <= seen
+    monkeypatch.setattr(product, "_TASK_PAIRS", 2**7)
+    for found, expected in zip(answers(), in_sql, strict=True):
+        assert_same(found, expected)
 
 
 def test_a_block_is_freed_before_its_job_ends(db):

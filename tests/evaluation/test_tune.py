@@ -13,10 +13,12 @@ def sums(monkeypatch):
     """A list that gathers the sparse products that are set up for pairs of items."""
     made, start = [], Product.__init__
 
-    def recorded(product, inputs, *others):
-        made.extend([product] * (inputs.shape.left.key == "item_id"))
-        start(product, inputs, *others)
+    def recorded(product, shape, *inputs):
+        if shape.left.key == "item_id":
+            made.append(product)
+        start(product, shape, *inputs)
 
+    monkeypatch.setattr("recsql.jobs.sums.SMALL_INPUT", 0)
     monkeypatch.setattr(Product, "__init__", recorded)
     return made
 

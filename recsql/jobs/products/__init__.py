@@ -1,13 +1,7 @@
-"""The sum over pairs, as a product of matrices. It is the one step that runs outside SQL.
+"""A sum over pairs, computed as a product of sparse matrices. It is the one step of a model that
+runs outside SQL, and it knows no model: the SQL that it stands in for says what to multiply.
 
-It knows no model: the SQL that it stands in for says what to multiply.
+`operands` turns the two inputs into matrices, `product` and `best` compute their pairs for a range
+of ids at a time, and `kernels` has the compiled loops. Importing `kernels` takes about half a
+second, so a job that has only small sums never does.
 """
-
-from recsql.jobs.products.best import BestPairs
-from recsql.jobs.products.given import GivenPairs
-from recsql.jobs.products.padded import PaddedPairs
-from recsql.jobs.products.product import Inputs, Product
-from recsql.jobs.products.sides import Side
-from recsql.jobs.products.varied import VariedPairs
-
-__all__ = ["BestPairs", "GivenPairs", "Inputs", "PaddedPairs", "Product", "Side", "VariedPairs"]

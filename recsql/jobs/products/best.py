@@ -1,84 +1,110 @@
-"""The sums of each id's best pairs."""
+"""The pairs of a product that can be among each id's k highest."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from sparse_dot_topn import _has_openmp_support, sp_matmul_topn
+import pyarrow as pa
 
-from recsql.jobs.products.matrices import Values, cuts, row_numbers
-from recsql.jobs.products.product import COUNT, Inputs, Part, Product
-from recsql.jobs.products.tops import TIE, floor_of, top
+from recsql.jobs.products import kernels
+from recsql.jobs.products.operands import Array, Numbering, Operand
+from recsql.jobs.products.product import Pairs, Product, sum_columns
+from recsql.plans.syntax import PairSum
 
-_MARGIN = 6
-_GROUPS_PER_PLACE = 16  # so that few of an id's best cells share a group
-_MIN_GROUPS = 256  # NumPy is slow on shorter rows
-_DENSE_STEPS = 2  # multiplications per cell from which dense rows are quicker than the library
-_CALL_ENTRIES = 2**17  # few enough that their copies stay in the processor's cache
-_CALL_STEPS = 2**28  # multiplications in one call of the library, which does not see Ctrl-C
+
+@dataclass(frozen=True)
+class Ranking:
+    """What `job.Best` asks for, with its relations read. Columns count by their position.
+
+    `value` is the number of the sum to rank by, or a function from a table of sums to a value for
+    each row. `offsets` has the ids that get pairs which never meet, and the other ids with their
+    offsets. `n_allowed` has ids, and for each the number of pairs that will be passed as `only`.
+    """
+
+    k: int
+    value: int | Callable[[dict[str, Array]], Array]
+    offsets: tuple[pa.Table, pa.Table] | None = None
+    scales: pa.Table | None = None
+    n_allowed: pa.Table | None = None
 
 
 class BestPairs(Product):
-    """Each id's k highest of one sum, and all that tie; or all, if k are not above 0."""
+    """Each id's k highest pairs and all that tie with the k-th, or all if that is not above 0."""
 
-    def __init__(self, inputs: Inputs, column: int, k: int) -> None:
-        super().__init__(inputs)
-        self._sum, self._k = inputs.shape.sums[column], min(k, max(len(self.others), 1))
-
-    @property
-    def _costs(self) -> tuple[Values, Values]:
-        return np.minimum(self._met, self._k), self._steps
+    def __init__(
+        self,
+        shape: PairSum,
+        left: Operand,
+        right: Operand,
+        workers: int,
+        nearest: int,
+        ranking: Ranking,
+    ) -> None:
+        super().__init__(shape, left, right, workers, nearest)
+        self._ranking, self._k = ranking, min(ranking.k, len(right.ids))
+        self._scales = None if ranking.scales is None else _values(right.ids, ranking.scales, 1)
+        self._offsets = _values(right.ids, ranking.offsets[1], 0) if ranking.offsets else None
 
     @cached_property
-    def _is_dense(self) -> bool:
-        return bool(self._steps.sum() > _DENSE_STEPS * len(self.ids) * len(self.others))
+    def _spares(self) -> tuple[Array, Array] | None:
+        """The other ids from the highest value of a pair that never meets down, and how many such
+        pairs each id needs. Ties fall as in SQL, so that k of them are always enough."""
+        if not self._ranking.offsets:
+            return None
+        others = np.arange(len(self.right.ids))
+        grades = np.floor(self._adjusted(np.zeros(len(others)), others) * 1e9 + 0.5)
+        n_spares = np.zeros(len(self.left.ids), np.uint32)
+        ids = self.left.ids.numbers(self._ranking.offsets[0].column(0))
+        n_spares[ids[ids >= 0]] = self._k
+        return np.argsort(-grades, kind="stable").astype(np.uint32), n_spares
 
-    def _parts(self, ids: Values) -> list[Part]:
-        ids = ids[self._steps[ids] > 0]
-        if not len(ids):
-            return []
-        if self._is_dense:
-            found = self._each(self._highest_cells, self._tasks(ids))
+    @cached_property
+    def _n_pairs(self) -> Array:
+        """The pairs that a block holds at once: those that it gives, and those that it allows."""
+        given = np.minimum(self._joined_rows + (self._spares[1] if self._spares else 0), self._k)
+        allowed = self._ranking.n_allowed
+        return np.asarray(given if allowed is None else given + _values(self.left.ids, allowed, 0))
+
+    def _adjusted(self, values: Array, others: Array) -> Array:
+        if self._offsets is not None:
+            values = values + self._offsets.take(others)
+        if self._scales is not None:
+            values = np.where(values > 0, values * self._scales.take(others), values)
+        return values
+
+    def _highest(self, starts: Array, pairs: Pairs) -> Pairs:
+        value = self._ranking.value
+        if isinstance(value, int):
+            values = pairs.sums[value]
         else:
-            shares = self._steps[ids] / _CALL_STEPS, self._left.lengths[ids] / _CALL_ENTRIES
-            found = [*map(self._highest, np.split(ids, cuts(np.maximum(*shares))[1:-1]))]
-        parts, undone = zip(*found, strict=True)
-        rest = self._each(self._in_full, self._tasks(np.concatenate(undone)))
-        return [self._completed(Part.joined([*parts, *rest]))]
+            values = np.where(pairs.sums[0] > 0, value(sum_columns(pairs)), 0)
+        values, kept = self._adjusted(values, pairs.others), np.empty(len(values), np.uint32)
+        n_kept = kernels.highest(starts, values, max(self._k, 1), np.empty(self._k + 1), kept)
+        return pairs.take(kept[:n_kept])
 
-    def _highest(self, ids: Values) -> tuple[Part, Values]:
-        """The library breaks ties its own way and drops zeros. So it is asked for more than k,
-        and the ids whose tie runs past that, or that have too few, are returned as undone."""
-        k, depth = self._k, min(self._k + _MARGIN, len(self.others))
-        left, right = self._lefts(ids, self._sum), self._rights(self._sum)
-        threads = self._workers if _has_openmp_support else 1
-        best = sp_matmul_topn(left, right, depth, 0, sort=True, n_threads=threads)
-        lengths, rows = np.diff(best.indptr), row_numbers(best.indptr)
-        padded = np.append(best.data, 0)
-        kth = np.where(lengths >= k, padded[np.minimum(best.indptr[:-1] + k - 1, best.nnz)], 0)
-        floor = floor_of(kth)
-        undone = (kth <= TIE) | ((lengths == depth) & (padded[best.indptr[1:] - 1] >= floor))
-        part = Part(ids[rows], best.indices, {self._sum: best.data})
-        return part.where((best.data >= floor[rows]) & ~undone[rows]), ids[undone]
+    def tables(
+        self, first: Any, end: Any, without: pa.Table | None = None, only: pa.Table | None = None
+    ) -> tuple[pa.Table, pa.Table]:
+        """For a range of ids, as in `table`: the best pairs that meet, and the best that do not."""
+        found = self._multiplied(first, end, self._highest, without, only, self._spares)
+        parts = [self._no_pairs, *found]
+        pairs = Pairs(
+            np.concatenate([part.ids for part in parts]),
+            np.concatenate([part.others for part in parts]),
+            np.concatenate([part.sums for part in parts], axis=1),
+        )
+        met = pairs.sums[0] > 0
+        return (
+            self._table([pairs.take(np.flatnonzero(met))]),
+            self._table([pairs.take(np.flatnonzero(~met))]),
+        )
 
-    def _highest_cells(self, ids: Values) -> tuple[Part, Values]:
-        """The same from dense rows, whose cells are dealt into groups. The k-th highest of the
-        groups' best is a floor for the k highest cells, and few groups reach it."""
-        values, width, k = self._arrays(ids, [self._sum])[self._sum], len(self.others), self._k
-        n_groups = min(width, max(_GROUPS_PER_PLACE * k, _MIN_GROUPS))
-        rest = width % n_groups
-        best = values[:, : width - rest].reshape(len(ids), -1, n_groups).max(axis=1)
-        np.maximum(best[:, :rest], values[:, width - rest :], out=best[:, :rest])
-        kth = np.partition(best, -k, axis=1)[:, -k]
-        floor = np.where(kth > TIE, floor_of(kth), np.inf)
-        rows, groups = np.divmod(np.flatnonzero(best >= floor[:, None]), n_groups)
-        offsets = np.arange(0, width, n_groups)
-        found = values.take((rows * width + groups)[:, None] + offsets, mode="clip")
-        found[groups + offsets[-1] >= width, -1] = 0
-        at, nth = np.divmod(np.flatnonzero(found >= floor[rows, None]), len(offsets))
-        sums = {self._sum: found[at, nth].astype(float)}
-        return Part(ids[rows[at]], groups[at] + offsets[nth], sums), ids[kth <= TIE]
 
-    def _in_full(self, ids: Values) -> Part:
-        part = self._sparsely(ids, dict.fromkeys([COUNT, self._sum]))
-        part.sums = {self._sum: part.sums[self._sum]}
-        return top(part, ids, part.sums[self._sum], self._k)
+def _values(ids: Numbering, rows: pa.Table, missing: float) -> Array:
+    """A value for each number, from rows of an id and a value."""
+    values, numbers = np.full(len(ids), float(missing)), ids.numbers(rows.column(0))
+    given = rows.column(1).cast(pa.float64(), safe=False).fill_null(missing).to_numpy()
+    values[numbers[numbers >= 0]] = given[numbers >= 0]
+    return values

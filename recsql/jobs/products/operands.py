@@ -1,0 +1,103 @@
+"""The two inputs of a product: ids as small integers, and rows of a table as sparse matrices."""
+
+from bisect import bisect_left
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from recsql.jobs.products.kernels import Matrix, Numbers
+
+Array = NDArray[Any]
+
+
+class Numbering:
+    """The distinct ids of a column, numbered from 0 in ascending order."""
+
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        self.ids = pc.unique(column).drop_null().sort()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def numbers(self, column: pa.ChunkedArray | pa.Array) -> "Numbers":
+        """The number of each id in a column, or -1 for one that has none."""
+        found = pc.index_in(column, self.ids.cast(column.type)).fill_null(-1)
+        return np.require(found.to_numpy(), np.int32, "W")
+
+    @property
+    def is_text(self) -> bool:
+        return not pa.types.is_integer(self.ids.type)
+
+    def count_before(self, bound: Any) -> int:
+        wanted = str(bound) if self.is_text else bound
+        return bisect_left(self.ids, wanted, key=lambda scalar: scalar.as_py())
+
+    def column(self, numbers: Array) -> pa.Array:
+        """The ids with these numbers."""
+        return pa.DictionaryArray.from_arrays(numbers.view(np.int32), self.ids, safe=False)
+
+
+class Operand:
+    """One input, whose columns are an id, a join key and the factors. `ids` numbers the ids that
+    count, if those are not just the ones that it has."""
+
+    def __init__(self, rows: pa.Table, ids: Numbering | None = None) -> None:
+        def numbered(column: pa.ChunkedArray, given: Numbering | None) -> tuple[Numbering, Array]:
+            numbering = Numbering(column) if given is None else given
+            return numbering, numbering.numbers(column)
+
+        with ThreadPoolExecutor(2) as pool:
+            both = pool.map(numbered, rows.columns[:2], (ids, None))
+            (self.ids, self._id_numbers), (self.keys, self._key_numbers) = both
+        self._factors = rows.columns[2:]
+
+    def __len__(self) -> int:
+        return len(self._id_numbers)
+
+    @cached_property
+    def by_id(self) -> "Matrix":
+        """A row for each id, and a column for each join key."""
+        return matrix(self._id_numbers, self._key_numbers, len(self.ids), *self._factors)
+
+    @cached_property
+    def by_key(self) -> "Matrix":
+        """A row for each join key, and a column for each id."""
+        return matrix(self._key_numbers, self._id_numbers, len(self.keys), *self._factors)
+
+    def joined_rows(self, other: "Operand") -> Array:
+        """For each id, how many rows a join with the other operand gives."""
+        counted = other._key_numbers[other._id_numbers >= 0]
+        # A join key that the other lacks has the number -1, and so finds the spare 0 at the end.
+        sizes = np.bincount(counted, minlength=len(other.keys) + 1).astype(float)
+        matches = sizes[other.keys.numbers(self.keys.ids)].take(self._key_numbers)
+        return np.bincount(self._id_numbers + 1, matches, len(self.ids) + 1)[1:]
+
+
+def matrix(rows: Array, columns: Array, n_rows: int, *factors: pa.ChunkedArray) -> "Matrix":
+    """Entries whose row or column is -1 are left out. Entries in the same cell stay apart, as
+    rows do in a join, and a null factor counts as 0."""
+    from recsql.jobs.products import kernels
+
+    if columns.min(initial=0) < 0:
+        rows = np.where(columns < 0, np.int32(-1), rows)
+    starts, order = grouped(rows, n_rows)
+    values = np.empty((len(factors), len(order)))
+    for factor, row in zip(factors, values, strict=True):
+        factor = factor.fill_null(0) if factor.null_count else factor
+        factor.to_numpy().take(order, out=row, mode="clip")
+    return kernels.Matrix(starts, columns.take(order).view(np.uint32), values)
+
+
+def grouped(rows: Array, n_rows: int) -> tuple[Array, Array]:
+    """Where each row starts once the entries are sorted by their rows, and that order."""
+    from recsql.jobs.products import kernels
+
+    starts, order = np.zeros(n_rows + 2, np.uint32), np.empty(len(rows), np.uint32)
+    kernels.group(rows.view(np.int32), starts, order)
+    return starts[:-1], order[: starts[-1]]
