@@ -1,4 +1,9 @@
-"""Add a load's interactions to the counts and the event log."""
+"""Add a load's interactions to the counts in `ratings` and to the event log.
+
+A line is the sum of the rows with the same user, item, basket, time and type. The load's lines
+are compared with the stored lines of the same users and items, and those are then replaced by
+the lines that survive. The rules are in sql/store/, starting at matching_lines.sql.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -11,19 +16,19 @@ from recsql.plans.plan import Plan, Source, step
 from recsql.progress import silent
 from recsql.state.catalog import Catalog
 
-_REMEMBERED = 200
+_REMEMBERED_LOADS = 1000
 
 
 @dataclass(frozen=True)
 class Counted:
-    """`guest_lines` counts the new ones. A `repeated` load was stored before."""
+    """How many lines without a user were new, and whether the whole load was stored before."""
 
     guest_lines: int = 0
     repeated: bool = False
 
 
 class _Work(Job):
-    """Its tables are temporary ones, which a transaction may write beside the stored tables."""
+    """A job with temporary tables, which one transaction may write along with the stored ones."""
 
     def table(self, sql: str) -> Source:
         name = unique("recsql_lines")
@@ -33,7 +38,11 @@ class _Work(Job):
 
 
 def merge(engine: Engine, catalog: Catalog, plan: Plan, counts: str | None, label: str) -> Counted:
-    """`plan` binds the load as `events`. `label` tells it from another with the same rows."""
+    """Store the interactions that `plan` binds as `events`.
+
+    `label` names the load's files, so that `counts="add"` adds two files with equal rows twice,
+    but the same file only once.
+    """
     with _Work(engine, silent) as job:
         return _merge(job, catalog, plan, counts, label)
 
@@ -47,6 +56,7 @@ def _merge(job: Job, catalog: Catalog, plan: Plan, counts: str | None, label: st
     repeated = False
     if store.has_rows(engine, plan, "old_lines"):
         plan = job.materialize(plan, "matching_lines")
+        plan = job.materialize(plan, "judged_lines")
         repeated = counts != "replace" and (added if counts else same) in catalog.load_digests
         if not (counts or repeated):
             _refuse_doubt(job, plan)
@@ -59,7 +69,7 @@ def _merge(job: Job, catalog: Catalog, plan: Plan, counts: str | None, label: st
     if rows is not None and not repeated:
         earlier = [] if counts == "replace" else catalog.load_digests
         digests = dict.fromkeys([*earlier, same, *([added] if counts == "add" else [])])
-        catalog.load_digests = list(digests)[-_REMEMBERED:]
+        catalog.load_digests = list(digests)[-_REMEMBERED_LOADS:]
     _write(job, plan)
     guests = "count(*) - count(user_id)"
     new, old = (engine.value(plan.render(name, guests)) for name in ("lines", "old_lines"))
@@ -73,10 +83,11 @@ def _digest(*parts: object) -> str:
 def _refuse_doubt(job: Job, plan: Plan) -> None:
     first = plan.render("doubtful_counts", order="user_id, item_id") + " limit 1"
     for user, item, old, new in job.engine.run(first).rows:
+        owner = "A guest" if user is None else f"User {user}"
         raise RecsqlError(
-            f"User {user} has a count of {old:g} for item {item}, and this load has {new:g}, with "
-            'no time of day or basket to tell them apart. Pass counts="add" (--counts add) if '
-            'these are further interactions, or counts="replace" if they are running totals.'
+            f"{owner} has a count of {old:g} for item {item}, and this load has {new:g}, with no "
+            'time or basket to tell them apart. Pass counts="add" (--counts add) if these are '
+            'further interactions, or counts="replace" if they are running totals or corrections.'
         )
 
 

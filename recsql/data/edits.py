@@ -89,8 +89,8 @@ def _write(installation: Installation, catalog: Catalog, event: _Event) -> bool:
     row = Source(engine.dialect.values(types, [[value for _, value in cells.values()]]))
     plan = store.plan(engine, _where(installation, catalog, event.ids))
     plan = plan.bind(incoming=row, new_lines=row)
-    # Without a time of its own, a rating replaces even one that is dated in the future.
-    plan = plan.set(duplicates="latest" if event.time else "mean")
+    # Without a time of its own, a rating replaces even one that is dated tomorrow.
+    plan = plan.set(duplicates="latest" if event.time else "mean", undated_is_latest=True)
     ((rating, count),) = engine.run(
         f"{plan.body(step('merge_pairs'))} returning rating, coalesce(quantity, 0)"
     ).rows

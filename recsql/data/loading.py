@@ -28,7 +28,7 @@ _RATINGS = step(
 
 @dataclass(frozen=True)
 class Rules:
-    """How a load meets what is stored. `label` is where it came from."""
+    """The options that say how a load is merged with the stored rows. `label` names its source."""
 
     duplicates: str = "latest"
     counts: str | None = None
@@ -39,7 +39,7 @@ class Rules:
 
 
 def label(source: object) -> str:
-    """The files of a load. Two files with the same rows are two loads."""
+    """The paths of a load's files, which tell it from another load with the same rows."""
     paths = source if isinstance(source, list | tuple) else [source]
     return " ".join(os.path.realpath(p) for p in paths if isinstance(p, str | os.PathLike))
 
@@ -69,6 +69,8 @@ def load(installation: Installation, read: "Ratings", rules: Rules) -> LoadRepor
         }
         loaded = _loaded(job, rows, kinds, weights)
         loaded = _resolved(job, loaded, rules.duplicates)
+        # A source without a column of times is newer than whatever is stored.
+        loaded = loaded.set(undated_is_latest="time" not in read.columns)
         report = reports.of_pairs(engine, loaded)
         with installation.change() as catalog, store.reshaping(installation, catalog):
             if rules.replace:
@@ -86,7 +88,7 @@ def load(installation: Installation, read: "Ratings", rules: Rules) -> LoadRepor
             store.take_stock(engine, catalog)
             return replace(
                 report,
-                columns=read.columns,
+                columns=reports.reported_columns(read.columns, implicit=read.implicit),
                 left_out=read.left_out,
                 notes=[*read.notes, *report.notes, *reports.warnings(engine, report)],
                 event_weights=weights,
@@ -119,7 +121,7 @@ def _resolved(job: Job, plan: Plan, duplicates: str) -> Plan:
 
 
 def _empty(installation: Installation, catalog: Catalog) -> None:
-    """The weights of event types are settings, and stay."""
+    """Delete the stored rows and fits. The weights of event types are settings, so they stay."""
     for table in ("ratings", "recsql_events"):
         installation.engine.run(f"delete from {installation.engine.name([table])}")
     definitions.drop_all_fits(installation, catalog)
@@ -136,7 +138,7 @@ def _merge(
     pairs, stored, outranked = engine.run(totals).rows[0]
     counted = counting.Counted()
     if any(rows[column].null_count < len(rows) for column in ("quantity", "basket_id", "event")):
-        # In a file of ratings, "seen, not rated" is a mark and not a count.
+        # In a file of ratings, "seen, not rated" is a state: loading it twice must not count twice.
         marks = not read.implicit and rows["event"].null_count == len(rows)
         counts = rules.counts or ("replace" if marks else None)
         counted = counting.merge(engine, catalog, plan, counts, rules.label)
@@ -151,7 +153,7 @@ def _merge(
         replaced=stored - outranked + (0 if read.implicit else repeats),
         merged=repeats if read.implicit else 0,
         reasons=read.skipped | ({"outranked by the stored rating": outranked} if outranked else {}),
-        notes=["These rows were loaded before, so no count grew."] * counted.repeated,
+        notes=["These rows were loaded before, so no count grew."] if counted.repeated else [],
     )
 
 

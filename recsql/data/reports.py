@@ -22,11 +22,21 @@ def _line(label: str, parts: list[str]) -> list[str]:
 
 
 def _unlisted(count: int) -> list[str]:
-    return [f"Ratings of items that the items table lacks: {count:,}."] if count else []
+    return [f"Stored rows whose item is not in the items table: {count:,}."] if count else []
+
+
+def reported_columns(columns: dict[str, str], *, implicit: bool) -> dict[str, str]:
+    """The column for each role. Among interactions, the option `rating` names a count."""
+    return {
+        "count" if implicit and role == "rating" else role: name for role, name in columns.items()
+    }
 
 
 @dataclass(frozen=True, repr=False)
 class ItemsReport:
+    """What `load_items` did. `reasons` counts the skipped rows by cause, and `retyped` names the
+    columns that new values turned into text."""
+
     added: int
     replaced: int
     reasons: dict[str, int]
@@ -74,10 +84,18 @@ class Choices:
 
 @dataclass(frozen=True, repr=False)
 class LoadReport(Choices):
-    """`replaced` counts rows that took the place of an earlier one, stored or in the same load.
-    `merged` counts repeated interactions that were added up. `spread` counts each rating value,
-    when there are few. `unlisted` counts stored ratings of items that `items` lacks. `fitted`
-    has the seconds that each fit took. `catalogue` reports on the file of items, if any."""
+    """What `load` did.
+
+    - `replaced`: rows that took the place of an earlier one, stored or in the same load.
+    - `merged`: repeated interactions that were added up.
+    - `reasons`: the number of skipped rows, by cause.
+    - `spread`: how often each rating occurs, if the scale has few steps.
+    - `unlisted`: stored rows whose item is not in `items`.
+    - `widened`: id columns that this load turned from integers into text.
+    - `catalogue`: the report on the source of items, if there was one.
+    - `fitted`: the seconds that each fit took.
+    - `unfitted` and `stale`: models whose fit was dropped, and those whose fit is now old.
+    """
 
     added: int = 0
     replaced: int = 0
@@ -168,11 +186,12 @@ def of_pairs(engine: Engine, plan: Plan) -> LoadReport:
 
 
 def warnings(engine: Engine, report: LoadReport) -> list[str]:
-    """What a load's ratings suggest, where all the stored ratings agree."""
+    """Point out ratings that look wrong, both in this load and among all that are stored."""
     if not report.range:
         return []
     low, high = report.range
-    if low != high and (low != 0 or report.spread.get(0) != max(report.spread.values(), default=0)):
+    is_mostly_zero = low == 0 and report.spread.get(0) == max(report.spread.values(), default=0)
+    if low != high and not is_mostly_zero:
         return []
     commonest = engine.run(
         f"select rating from {engine.name(['ratings'])} where rating is not null "

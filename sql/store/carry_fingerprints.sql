@@ -1,5 +1,6 @@
--- A hash depends on the type of the ids. Give a fit the new hash of each user whose
--- rows it had seen. Inputs: old_prints and new_prints, two forms of fingerprints.
+-- Keep a fit current when integer ids become text. A fit stores a hash of each user's rows, its
+-- fingerprint, and the hash changes with the type of the ids. So each user whose stored hash is
+-- still right gets the new hash. Inputs: old_prints and new_prints (fingerprints, before and after).
 update :fit_table as fitted
 set fingerprint = new_prints.fingerprint
 from old_prints

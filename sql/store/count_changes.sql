@@ -1,5 +1,5 @@
--- One row per user and item: by how much a load changes its count. As a change,
--- it adds to whatever another connection counts in the meantime.
+-- One row per user and item whose count a load changes, with the difference. Storing a difference,
+-- and not a total, keeps any interaction that another connection adds in the meantime.
 -- Input: new_lines (the lines to be logged).
 with changes as (
     select
@@ -21,7 +21,7 @@ select
     user_id,
     item_id,
     cast(null as double) as rating,
-    max(rated_at) as rated_at,
+    coalesce(max(usable_time(rated_at)), max(rated_at)) as rated_at,
     case when grade(sum(units)) = 0 then 0 else sum(units) end as quantity
 from changes
 where user_id is not null and grade(units) <> 0

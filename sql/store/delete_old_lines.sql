@@ -1,4 +1,5 @@
--- Delete the logged lines that a load writes anew, and none that came since it read them.
+-- Delete old_lines from the log, before the lines that survive are written back. A line that
+-- another connection has logged since has a time of its own, and stays.
 delete from :log_table as logged
 where exists (
     select 1 from old_lines

@@ -1,4 +1,4 @@
--- Delete the unrated pairs of a load whose purchases were all sent back.
+-- Delete each row of ratings that has no rating, and whose purchases this load has all returned.
 -- Input: new_lines (the lines to be logged).
 delete from :ratings_table as kept
 where

@@ -1,5 +1,6 @@
--- One row, once there are enough ratings to tell: their range, and the bounds of
--- what could be on the same scale. Those are wide, since 4s and 5s may yet meet a 1.
+-- One row, once 20 ratings are stored and they differ: their range, and the bounds within which a
+-- new rating could be on the same scale. The bounds are wide, because a table of only 4s and 5s
+-- must still accept a 1.
 with observed as (
     select
         min(rating) as lowest,

@@ -1,4 +1,5 @@
--- Some rows for each user and item whose events say more than its row of ratings.
+-- Any rows at all if the events hold something that ratings alone does not show: a basket, a type,
+-- a count other than 1, or interactions beside a rating. If not, models can skip the log.
 select event_log.item_id
 from event_log
 left join ratings

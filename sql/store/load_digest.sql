@@ -1,8 +1,13 @@
--- One row: a hash of those lines of a load that have neither a basket nor a time of day.
+-- One row: a hash of a load's lines, by which the same load is known when it comes again.
 -- Input: loaded_lines (the load's lines).
 select
     sum(
-        row_hash(cast(user_id as varchar), cast(item_id as varchar), rated_at, event, quantity)
+        row_hash(
+            cast(user_id as varchar),
+            cast(item_id as varchar) || coalesce(' in basket ' || basket_id, ''),
+            rated_at,
+            event,
+            quantity
+        )
     ) as digest
 from loaded_lines
-where basket_id is null and not has_clock(rated_at)

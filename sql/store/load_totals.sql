@@ -1,4 +1,5 @@
--- One row: what a load holds. Input: pairs, one row per user and item of its events.
+-- One row: the numbers of users, items, baskets and so on that a load's report gives.
+-- Input: pairs (one row per user and item of the load).
 with of_pairs as (
     select
         count(distinct user_id) as n_users,

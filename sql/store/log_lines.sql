@@ -1,4 +1,5 @@
--- Log each line that says more than its pair's count does.
+-- Write a load's lines to the event log. A plain count, with no basket, time, type or return, is
+-- left out, because ratings already holds it.
 -- Input: new_lines (the lines to be logged).
 insert into :log_table (user_id, item_id, basket_id, rated_at, event, quantity, returned)
 select

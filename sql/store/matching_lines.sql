@@ -1,6 +1,8 @@
--- One row per loaded line and stored line that it may repeat. A shared basket or
--- time of day makes that certain. A count with only a date may as well be one more
--- of that day, and a count with nothing may be the total of all the pair's lines.
+-- One row per loaded line and stored line that may be the same line. The two have the same
+-- owner, item and type, and neither their baskets nor their times differ. A loaded count with
+-- no time may be the total of lines that have one, so it matches all of those.
+-- is_identified: they share a basket or a time of day. A date alone identifies nothing.
+-- is_equal: they have the same time and the same count.
 -- Input: loaded_lines (the load's lines).
 select
     loaded_lines.seq as loaded_seq,
@@ -10,9 +12,11 @@ select
     loaded_lines.rated_at,
     loaded_lines.quantity,
     old_lines.quantity as old_quantity,
-    loaded_lines.quantity is null or coalesce(
+    coalesce(
         loaded_lines.basket_id = old_lines.basket_id, has_clock(loaded_lines.rated_at)
-    ) as is_certain
+    ) as is_identified,
+    loaded_lines.rated_at is not distinct from old_lines.rated_at
+    and grade(loaded_lines.quantity - old_lines.quantity) = 0 as is_equal
 from loaded_lines
 inner join old_lines
     on
@@ -22,9 +26,10 @@ inner join old_lines
         and coalesce(sign(loaded_lines.quantity), 0) = coalesce(sign(old_lines.quantity), 0)
 where
     (old_lines.event is null or old_lines.event = loaded_lines.event)
+    and coalesce(loaded_lines.basket_id = old_lines.basket_id, true)
     and coalesce(
-        loaded_lines.basket_id = old_lines.basket_id,
         loaded_lines.rated_at = old_lines.rated_at,
+        loaded_lines.basket_id = old_lines.basket_id,
         loaded_lines.rated_at is null
         and (loaded_lines.basket_id is null or old_lines.rated_at is null)
     )

@@ -1,4 +1,5 @@
--- One row: how many of a load's pairs are stored, and how many of those keep their rating.
+-- One row: how many user and item pairs a load has, how many of those are stored already, and how
+-- many stored ratings win over the loaded ones.
 -- Input: incoming (the load's rows).
 select
     count(*) as n_pairs,

@@ -1,5 +1,5 @@
--- One row per stored line of the users and items that a load has lines for.
--- What ratings counts beyond the log is a line too.
+-- One row per stored line whose owner and item also occur in the load. The part of a stored count
+-- that is not in the log counts as one more line.
 -- Input: loaded_lines (the load's lines).
 with stored_lines as (
     select

@@ -1,5 +1,6 @@
--- Delete the lines of pairs that plain SQL took out of ratings, before anything can
--- bring those pairs back. A pair that was sent back in full keeps its lines.
+-- Delete the logged lines of users and items whose row was deleted from ratings with plain SQL.
+-- Otherwise a new row for that user and item would bring the old events back. Purchases that were
+-- returned in full have no row in ratings either, but their lines stay.
 delete from :log_table as logged
 where exists (
     select 1

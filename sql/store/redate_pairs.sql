@@ -1,8 +1,9 @@
--- Date unrated pairs by their last interaction that was kept. Input: incoming (user_id, item_id).
+-- Set the time of each given row without a rating to that of its latest interaction that was not
+-- returned. Input: incoming (user_id, item_id).
 update :ratings_table as kept
 set
     rated_at = (
-        select max(event_log.rated_at) from event_log
+        select max(usable_time(event_log.rated_at)) from event_log
         where
             event_log.user_id = kept.user_id
             and event_log.item_id = kept.item_id

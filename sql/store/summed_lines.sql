@@ -1,6 +1,6 @@
--- One row per line of the log: a user's item in one basket, at one time and of
--- one type. Returns stay apart from purchases. A rating has a line, with no
--- count, only to keep its basket or type.
+-- One row per line. A line is the sum of the rows with the same user, item, basket, time and type.
+-- Returns are summed apart from purchases. A rating gets a line, without a count, only if it has a
+-- basket or a type to record.
 select
     row_number() over () as seq,
     user_id,

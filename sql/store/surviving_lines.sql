@@ -1,14 +1,15 @@
--- One row per line that is left once a load's lines meet the stored ones. A line
--- that is certainly repeated is replaced. For the others, counts is 'add' or
--- 'replace'; it is 'keep' for a load that was stored before.
+-- One row per line to keep, out of the load's lines and the stored lines of the same users and
+-- items. A loaded line replaces a stored one that it certainly repeats. The setting counts decides
+-- the other matches: 'add' keeps both lines and 'replace' keeps the loaded one. It is 'keep' when
+-- this very load was stored before, and then the stored line stays.
 -- Input: loaded_lines (the load's lines).
 with outcomes as (
     select
         loaded_seq,
         old_seq,
-        :counts = 'replace' or (:counts = 'add' and is_certain) as is_replaced,
+        :counts = 'replace' or (:counts = 'add' and is_repeat) as is_replaced,
         :counts = 'keep' as is_kept
-    from matching_lines
+    from judged_lines
 )
 
 select
