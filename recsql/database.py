@@ -84,6 +84,7 @@ class Database:
         event_weights: Mapping[str, float] | None = None,
         replace: bool = False,
         items: Any = None,
+        items_id: str | int | None = None,
         title: str | int | None = None,
         fit: refitting.Choice = None,
         **options: Any,
@@ -102,8 +103,8 @@ class Database:
         installation.require_writable()
         catalog = installation.state().catalog
         store.require(installation, catalog)
-        if title is not None and items is None:
-            raise RecsqlError("--title names a column of --items.")
+        if items is None and (items_id, title) != (None, None):
+            raise RecsqlError("--items-id and --title name columns of --items. Pass that too.")
         if source is None:
             report = loading.configure(
                 installation, rules, has_options=bool(options or table) or items is not None
@@ -114,7 +115,7 @@ class Database:
             # Both are read before either is stored, so that a bad file stops the whole call.
             rows = other_sources.fetched(source, table)
             items = other_sources.fetched_items(items, source if table else None)
-            catalogue = None if items is None else _read_catalogue(items, title, options)
+            catalogue = None if items is None else _read_catalogue(items, items_id, title, options)
             read = _called(reading.read_ratings, rows, scale=bounds, **options)
             label = table or loading.label(source)
             report = loading.load(installation, read, replaced(rules, label=label))
@@ -138,7 +139,7 @@ class Database:
         self,
         table: str | Sequence[str],
         *,
-        user: str | int | None = None,
+        user: str | int | Sequence[str | int] | None = None,
         item: str | int | None = None,
         rating: str | int | None = None,
         time: str | int | None = None,
@@ -325,13 +326,17 @@ def _called(function: Callable[..., T], *arguments: Any, **options: Any) -> T:
     return checked(function)(*arguments, **options)
 
 
-def _read_catalogue(source: Any, title: str | int | None, options: Mapping[str, Any]) -> Any:
+def _read_catalogue(
+    source: Any, item: str | int | None, title: str | int | None, options: Mapping[str, Any]
+) -> Any:
+    """The items of a `load`. An error is reworded to name the options that `load` has."""
     from recsql import reading
 
     shared = {name: options[name] for name in ("encoding", "skip_bad") if name in options}
     try:
-        return _called(reading.read_items, source, title=title, **shared)
+        return _called(reading.read_items, source, item=item, title=title, **shared)
     except RecsqlError as error:
-        if "--item " not in str(error) and "--d" not in str(error):
-            raise
-        raise RecsqlError(f"{error}\nThat is an option of `recsql load-items`.") from error
+        message = str(error).replace("--item ", "--items-id ")
+        if "--d" in message:
+            message += "\nThat is an option of `recsql load-items`."
+        raise RecsqlError(message) from error

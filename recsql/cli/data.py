@@ -23,8 +23,19 @@ def _weights(
     return {name: weight for name, _, weight in pairs} or None
 
 
+def _users(
+    context: click.Context, option: click.Parameter, names: tuple[str, ...]
+) -> str | list[str] | None:
+    return list(names) if len(names) > 1 else next(iter(names), None)
+
+
 column_options = common.together(
-    click.option("--user", help="The user column, by name or position from 1."),
+    click.option(
+        "--user",
+        multiple=True,
+        callback=_users,
+        help="The user column, by name or position from 1. Of several, the first with a value.",
+    ),
     click.option("--item", help="The item column."),
     click.option("--rating", help="The rating column; with --implicit, the count; or none."),
     click.option("--time", help="The time column, or none."),
@@ -69,12 +80,13 @@ _format_options = common.together(
 @click.option(
     "--counts",
     type=click.Choice(["add", "replace"]),
-    help="Whether counts without a time are further ones, or running totals.",
+    help="Whether a count that matches a stored one adds to it or replaces it.",
 )
 @common.flag("--wide", "The file is a matrix of users by items.")
 @click.option("--missing", help='The value that means "no rating", or none.')
 @_format_options
 @click.option("--items", help="A file of titles and other attributes; with --table, also a table.")
+@click.option("--items-id", help="The id column of --items.")
 @click.option("--title", help="The title column of --items.")
 @click.option("--fit/--no-fit", default=None, help="Default: fit where answers would be slow.")
 def load(files: tuple[str, ...], fit: bool | None, **options: Any) -> None:

@@ -34,7 +34,8 @@ def _misfit(engine: Engine, table: str, column: str, kind: ids.Kind) -> object:
 
 
 def _retype_rows(installation: Installation, catalog: Catalog, kinds: dict[str, ids.Kind]) -> None:
-    """Old lists whose ids do not fit keep them as text. Other people's tables are left alone."""
+    """Change the id columns of recsql's own tables. A table of lists whose ids do not fit the new
+    kind holds them as text."""
     engine = installation.engine
     for column, kind in kinds.items():
         if (sql_type := ids.SQL_TYPES[kind]) == ids.SQL_TYPES[catalog.ids[column]]:
@@ -54,7 +55,8 @@ def _retype_rows(installation: Installation, catalog: Catalog, kinds: dict[str, 
 
 
 def retype(installation: Installation, catalog: Catalog, kinds: dict[str, ids.Kind]) -> None:
-    """For other data than before: the fits go. The caller defines the functions again."""
+    """Change the kind of id for a new set of rows, and drop the fits, which describe the old rows.
+    The caller must define the views and functions again."""
     definitions.undefine(installation, catalog)
     definitions.drop_all_fits(installation, catalog)
     _retype_rows(installation, catalog, kinds)
@@ -68,7 +70,7 @@ def widen(installation: Installation, catalog: Catalog, columns: Iterable[str]) 
     definitions.undefine(installation, catalog)
     _retype_rows(installation, catalog, dict.fromkeys(changed, "text"))
     for fit in catalog.fits.values():
-        # Finished lists broke their ties by number.
+        # Stored lists ordered their ties by numeric id, and text ids sort differently.
         if kept := fit.tables.pop("kept_lists", None):
             installation.release(catalog, kept)
         fit_ids.widen(engine, (engine.name([table]) for table in fit.tables.values()), changed)
@@ -82,7 +84,8 @@ def widen(installation: Installation, catalog: Catalog, columns: Iterable[str]) 
 def _carry_fingerprints(
     installation: Installation, catalog: Catalog, table: str, widened: list[str]
 ) -> None:
-    """No text id is stored yet, so the rows can still be read as they were."""
+    """Update a fit's hashes of its users' rows. Every stored id is still a number, so the old
+    hashes can be computed again by casting the ids back."""
     engine, now = installation.engine, installation.data(catalog)
     types = dict.fromkeys(widened, "bigint")
     before = now.bind(

@@ -1,5 +1,6 @@
 """Store titles and other attributes of items."""
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -16,9 +17,12 @@ from recsql.state.installation import Installation
 if TYPE_CHECKING:
     from recsql.reading import Items
 
+# As DuckDB, PostgreSQL, pgvector and Spark name the type.
+_VECTOR = re.compile(r"(float[48]?|double)\[\d*\]|(half)?vec(tor)?(\(\d+\))?|array<(float|double)>")
+
 
 def load_items(installation: Installation, read: "Items", *, replace: bool) -> ItemsReport:
-    """Rows with a known id get the file's values and keep their others."""
+    """Insert new items. A stored item takes the values that the source has, and keeps the rest."""
     import pyarrow as pa
 
     engine, quote = installation.engine, installation.engine.dialect.quote
@@ -38,7 +42,7 @@ def load_items(installation: Installation, read: "Items", *, replace: bool) -> I
             old = engine.columns(table)
             names = _align_columns(installation, staged, replace)
             if "title" not in read.columns:
-                del names["title"]
+                names.pop("title", None)
             kind = engine.dialect.type(ids.SQL_TYPES[catalog.ids["item_id"]])
             before = engine.value(f"select count(*) from {table}")
             columns = [quote(name) for name in names.values()]
@@ -56,12 +60,13 @@ def load_items(installation: Installation, read: "Items", *, replace: bool) -> I
             retyped = [
                 n for n, kind in old.items() if not is_text(kind) and is_text(after.get(n, ""))
             ]
-            other_texts = catalog.text_columns != text_columns(after)
+            described_by = (catalog.text_columns, catalog.vector_columns)
             catalog.text_columns = text_columns(after)
+            catalog.vector_columns = vector_columns(after)
             if replace and integers:
                 id_types.narrow(installation, catalog, ["item_id"])
             definitions.define_views(installation, catalog)
-            if other_texts:
+            if described_by != (catalog.text_columns, catalog.vector_columns):
                 definitions.define_functions(installation, catalog, *relations.model_names(catalog))
             ratings = store.query(installation.data(catalog), "ratings").sql
             unlisted = store.unlisted(engine, ratings)
@@ -73,6 +78,11 @@ def load_items(installation: Installation, read: "Items", *, replace: bool) -> I
 
 def text_columns(columns: dict[str, str]) -> list[str]:
     return [name for name, kind in columns.items() if is_text(kind) and name != "item_id"]
+
+
+def vector_columns(columns: dict[str, str]) -> list[str]:
+    """The columns that hold arrays of floats, given each column's type in the database."""
+    return [name for name, kind in columns.items() if _VECTOR.fullmatch(kind)]
 
 
 def _check_text_models(catalog: Catalog, columns: Iterable[str]) -> None:
@@ -107,15 +117,39 @@ def _align_columns(installation: Installation, staged: str, replace: bool) -> di
             engine.run(f"alter table {table} add column {quote(names[name])} {kind}")
             continue
         names[name], old = stored[name.lower()]
-        if name == "item_id" or old == kind or is_text(old):
+        was_vector, is_vector = (bool(_VECTOR.fullmatch(one)) for one in (old, kind))
+        if name == "item_id" or old == kind or (was_vector and is_vector):
             continue
-        if is_number(old) and is_number(kind):
+        if not engine.value(f"select count({quote(name)}) from {staged}"):
+            del names[name]
+        elif was_vector or is_vector:
+            _replace_column(installation, staged, name, names[name], kind)
+        elif is_number(old) and is_number(kind):
             if is_integer(old) and not is_integer(kind):
                 engine.retype(table, names[name], "double")
-        elif engine.value(f"select count({quote(name)}) from {staged}"):
+        elif not is_text(old):
             engine.retype(table, names[name], "varchar")
-        else:
-            del names[name]
     if replace:
         engine.run(f"delete from {table}")
     return names
+
+
+def _replace_column(
+    installation: Installation, staged: str, loaded: str, stored: str, kind: str
+) -> None:
+    """No type holds both vectors and other values. So a column can change from one to the other
+    only if the load has a new value for every item that has an old one."""
+    engine, quote = installation.engine, installation.engine.dialect.quote
+    table = engine.name(["items"])
+    for (item,) in engine.run(
+        f"select item_id from {table} as kept where kept.{quote(stored)} is not null "
+        f"and not exists (select 1 from {staged} as t where t.{quote(loaded)} is not null "
+        "and cast(t.item_id as varchar) = cast(kept.item_id as varchar)) limit 1"
+    ).rows:
+        raise RecsqlError(
+            f"The column {stored} would mix vectors with other values: this load has one kind, and "
+            f"item {item} has the other. Write every value as a list of numbers, such as "
+            "[0.1, 0.2], and load them all at once."
+        )
+    engine.run(f"alter table {table} drop column {quote(stored)}")
+    engine.run(f"alter table {table} add column {quote(stored)} {kind}")

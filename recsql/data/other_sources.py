@@ -10,7 +10,7 @@ _DATABASE = re.compile(r"(?!(https?|s?ftp|s3a?|gs|az|hdfs|file)://)[\w+]+://")
 
 
 def fetched(source: Any, table: str | None) -> Any:
-    """What the readers take: the rows of `table` in that database, or else `source` itself."""
+    """The rows of `table` if `source` is a database, and otherwise `source` itself."""
     parts = source if isinstance(source, list | tuple) else [source]
     if not any(map(_is_database, parts)):
         if table is not None:
@@ -27,7 +27,7 @@ def fetched(source: Any, table: str | None) -> Any:
 
 
 def fetched_items(items: Any, database: Any) -> Any:
-    """In a load from a `database`, a name that is no file's is that of a table there."""
+    """The source of items. In a load from a `database`, `items` may name a table there."""
     if database is None or not isinstance(items, str) or _is_database(items):
         return fetched(items, None)
     return items if Path(items).expanduser().exists() else fetched(database, items)

@@ -2,7 +2,7 @@
 
 from recsql.reading.columns import pick_item_columns
 from recsql.reading.items import Items, read_items, read_table
-from recsql.reading.markers import far_marker
+from recsql.reading.markers import column_marker, far_marker
 from recsql.reading.ratings import Ratings, read_pairs, read_ratings
 from recsql.reading.roles import Roles, choose_roles
 
@@ -11,6 +11,7 @@ __all__ = [
     "Ratings",
     "Roles",
     "choose_roles",
+    "column_marker",
     "far_marker",
     "pick_item_columns",
     "read_items",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from recsql.reading.markers import far_marker, lone_value, matrix_marker
+from recsql.reading.markers import column_marker, far_marker, matrix_marker
 from recsql.reading.questions import LARGEST_UNNAMED_RATING
 from recsql.reading.sheet import Sheet
 from recsql.reading.values import absent, number_sql
@@ -19,7 +19,7 @@ class Amounts:
     wide: bool
 
     def counts(self, table: Sheet, cell: str, is_event: str) -> str:
-        """The quantity. An event counts once if it has none."""
+        """SQL for each row's count. A row with an event type and no count counts once."""
         value = self._read(table, cell, is_event, "count")
         table.skip(f"{value} = 0 and not ({is_event})", None if self.wide else "zero count")
         if self.wide:
@@ -27,7 +27,7 @@ class Amounts:
         return f"coalesce(nullif({value}, 0), 1)"
 
     def ratings(self, table: Sheet, cell: str, is_event: str, *, is_unnamed: bool) -> str:
-        """The rating, once all are known to be on one scale; null for a row that was only seen."""
+        """SQL for each row's rating, or null if it was only seen. Checks the scale first."""
         rating = self._read(table, cell, is_event, "rating")
         if self.unrated is not None:
             rating = f"nullif({rating}, '{self.unrated}'::double)"
@@ -80,7 +80,7 @@ class Amounts:
             declared = self.missing is not None or self.unrated is not None
             marker = matrix_marker(counts, has_gaps=has_gaps, declared=declared)
         else:
-            marker = far_marker(counts) or lone_value(counts)
+            marker = column_marker(counts)
         if marker is None:
             return
         text = f"{marker:.15g}"

@@ -33,7 +33,8 @@ def refuse_baskets(rows: list[Row], label: str) -> None:
 
 
 def _look_like_baskets(lists: list[Row]) -> bool:
-    """Lists hold one kind of value, and differ in length or draw on one stock in every place."""
+    """Whether the rows hold one kind of value, and either differ in length or have the same values
+    in different columns. A table has rows of one length and other values in each column."""
     if len(lists[0]) > 2 and all(_PLACE.fullmatch(cell) for cell in lists[0]):
         return not any(is_value(cell) and len(cell) < 2 for row in lists for cell in row[1:])
     if any(sum(bool(role_of(cell)) for cell in row) > 1 for row in lists[:30]):
@@ -61,7 +62,7 @@ def _start_with_ids(lines: list[Row]) -> bool:
 
 
 def basket_rows(rows: Iterable[Sequence[str]], header: bool | None, label: str) -> pa.Table:
-    """`basket, item`, with any order id, user or time that leads each line."""
+    """A table of `basket, item`, with the user and time if the lines start with those."""
     lines = [[cell.strip() for cell in row] for row in rows if any(row)]
     for line in lines:
         if any("\n" in cell for cell in line):
@@ -112,7 +113,7 @@ def _is_header(lines: list[Row]) -> bool:
 
 
 def _leading_columns(names: Row, lines: list[Row]) -> list[str | None]:
-    """The roles of the columns before the items; None for one that counts them."""
+    """The role of each column before the items. A column that counts the items gets None."""
     roles: list[str | None] = []
     while True:
         index = len(roles)

@@ -10,6 +10,8 @@ from recsql.reading.looks import Look
 
 @dataclass
 class Choice:
+    """`chosen` maps each settled role to its column. `named` has the roles that options set."""
+
     label: str
     looks: dict[str, Look]
     has_header: bool
@@ -32,13 +34,19 @@ class Choice:
         return [look for name, look in self.looks.items() if name not in taken]
 
     @property
+    def offered(self) -> list[Look]:
+        """The free columns that a hint may name. An empty one would be no remedy."""
+        return [look for look in self.free if look.values]
+
+    @property
     def columns(self) -> dict[str, str]:
-        order = ("user", "item", "rating", "time", "clock", "basket", "event")
+        users = [role for role in self.chosen if role.startswith("user")]
+        order = (*users, "item", "rating", "time", "clock", "basket", "event")
         return {role: name for role in order if (name := self.chosen.get(role))}
 
     @property
     def left_out(self) -> list[str]:
-        """Every unused column but those with neither a name nor a value of their own."""
+        """The unused columns, except row numbers and columns with neither a name nor a value."""
         return [
             name
             for name, look in self.looks.items()
@@ -58,8 +66,14 @@ class Choice:
         return self.looks[name] if name else None
 
     def give_by_name(self, role: str, kind: str | None = None) -> None:
+        """Fill a role with the column that has the best name for it, or for the role `kind`.
+
+        An empty column is taken only where leaving it out would change what the file means.
+        """
         if role not in self.chosen:
-            self.give(role, self.best_named(kind or role))
+            is_optional = (kind or role) in ("basket", "count", "title")
+            among = [look for look in self.free if not (is_optional and look.is_empty)]
+            self.give(role, self.best_named(kind or role, among))
 
     def flag(self, option: str, look: Look) -> str:
         """The option that names a column: by position where the source has no names."""

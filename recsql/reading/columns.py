@@ -30,7 +30,8 @@ def _ranked(*groups: str) -> list[set[str]]:
 _USERS = "user customer client member reviewer rater visitor shopper buyer household person reader"
 _ITEMS = "item movie film product book artist song track game article anime recipe business stock"
 
-# Per role, groups of names from best to worst. Two columns in the best group are a question.
+# For each role, groups of names from best to worst. If the best group that matches has two of a
+# file's columns, the load asks which is meant.
 _NAMES = {
     "user": [
         {"userid"},
@@ -84,7 +85,7 @@ _TYPE_SUFFIX = re.compile(r":(token|float)(_seq)?\s*$")
 
 
 def name_key(name: str) -> str:
-    """A name less its case, punctuation and any closing note: `Rating (1-5)` is `rating`."""
+    """A name without its case, punctuation or final brackets: `Rating (1-5)` is `rating`."""
     plain = _TYPE_SUFFIX.sub("", unicodedata.normalize("NFKC", name).casefold())
     return re.sub(r"\(.*\)\s*$|[\W_]", "", plain)
 
@@ -111,11 +112,12 @@ def is_row_number(name: str) -> bool:
 def printable(text: str, limit: int = 60) -> str:
     """A user's text made short and safe for a one-line message."""
     shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:limit])
-    return shown + "..." * (len(text) > limit)
+    return f"{shown}..." if len(text) > limit else shown
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join(map(printable, names[:12])) + ", ..." * (len(names) > 12)
+    shown = ", ".join(map(printable, names[:12]))
+    return f"{shown}, ..." if len(names) > 12 else shown
 
 
 def flag(option: str, value: str) -> str:
@@ -155,33 +157,37 @@ def recognise(names: Sequence[str], role: str, *, label: str) -> str | None:
     return None
 
 
-def named_columns(names: Sequence[str], label: str, **options: Column) -> dict[str, str | None]:
-    """Role to column for the options that were given; `none` turns an optional role off."""
+def named_columns(names: Sequence[str], label: str, **options: Columns) -> dict[str, str | None]:
+    """Map each role that an option names to its column, or to None if the option is `none`.
+
+    `user` may name several columns. The later ones get the roles `user_2`, `user_3` and so on.
+    """
     chosen: dict[str, str | None] = {}
     for role, wanted in options.items():
-        if wanted is None:
-            continue
         if wanted == "none" and wanted not in names and role != "item":
             chosen[role] = None
             continue
-        column = find_column(names, wanted, label=label, option=role)
-        for other in chosen:
-            if chosen[other] == column and role != "title":
+        columns = find_columns(names, wanted, label=label, option=role)
+        if len(columns) > 1 and role != "user":
+            raise RecsqlError(f"--{role} takes one column, not {listed(columns)}.")
+        for other, column in chosen.items():
+            if column in columns and role != "title":
                 raise RecsqlError(
                     f"--{other} and --{role} both name {printable(column)}. "
                     "Give each its own column."
                 )
-        chosen[role] = column
+        for place, column in enumerate(columns, 1):
+            chosen[role if place == 1 else f"{role}_{place}"] = column
     return chosen
 
 
-def ignored_columns(names: Sequence[str], label: str, ignore: Columns) -> list[str]:
-    """The columns that `ignore` names: one, several, or several in one text with commas."""
+def find_columns(names: Sequence[str], given: Columns, *, label: str, option: str) -> list[str]:
+    """The columns that an option names: one, several, or several in one text with commas."""
     wanted: list[str | int] = []
-    for one in () if ignore is None else checks.listed(ignore):
+    for one in () if given is None else checks.listed(given):
         is_several = isinstance(one, str) and name_key(one) not in map(name_key, names)
         wanted += str(one).split(",") if is_several else [one]
-    return [find_column(names, one, label=label, option="ignore") for one in wanted]
+    return [find_column(names, one, label=label, option=option) for one in wanted]
 
 
 def pick_item_columns(

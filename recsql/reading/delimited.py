@@ -28,7 +28,8 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _NO_QUOTING = ("", "")
 # DuckDB drops the rest of a file after a quote that never closes; this last row shows it did not.
 _LAST_ROW = "recsql-end-of-file"
-# The null string is one that no bare field can equal, so only the padding of a short row is null.
+# No unquoted field can equal the null string, a line break. So a cell is null only where its row
+# was too short.
 _READ = """
     create or replace table {table} as
     from read_csv(
@@ -95,7 +96,7 @@ def read_delimited(
 
 
 def _read_lines(text: io.TextIOBase, characters: int, label: str) -> str:
-    """About so many characters, up to the end of a line."""
+    """Read this many characters, and then on to the end of the line."""
     chunk, rest = text.read(characters), text.readline(MAX_LINE_BYTES)
     if len(rest) == MAX_LINE_BYTES:
         raise RecsqlError(f"{label} has a line over the limit of {MAX_LINE_BYTES:,} bytes.")
@@ -103,7 +104,8 @@ def _read_lines(text: io.TextIOBase, characters: int, label: str) -> str:
 
 
 def _unpadded(lines: str, delimiter: str) -> str:
-    """Lines without the runs of spaces that DuckDB would take for fields, or let hide a quote."""
+    """Remove the spaces that DuckDB would misread: repeated ones where a space is the delimiter,
+    and those before an opening quote."""
     if delimiter == " " and any(gap in f"\n{lines}\n" for gap in ("  ", " \n", "\n ")):
         padding = r"^ +| +$| +(?= )"
     elif len(delimiter) == 1 and '"' in lines and '  "' in lines:
@@ -149,7 +151,8 @@ def _quotings(head: str, delimiter: str) -> list[tuple[str, str]]:
         return [_NO_QUOTING]
     quoted = re.findall(r'(?m)(?:^|[\t|])"[^"\n]*"(?=$|[\t|])', head)
     may_be_bare = delimiter in "\t|" and 2 * len(quoted) <= head.count("\n")
-    return [('"', '"'), ('"', "\\")] + [_NO_QUOTING] * may_be_bare
+    quotings = [('"', '"'), ('"', "\\")]
+    return [*quotings, _NO_QUOTING] if may_be_bare else quotings
 
 
 def _load(

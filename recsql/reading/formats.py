@@ -23,7 +23,7 @@ _PLAIN_TYPES = ("INT", "INTEGER", "FLOAT", "DOUBLE", "BOOLEAN", "DATE", "TIMESTA
 def read_arrow(
     connection: duckdb.DuckDBPyConnection, rows: pa.Table, table: str, label: str
 ) -> Sheet:
-    """Load typed columns as they are, apart from types that only one tool has."""
+    """Load an Arrow table. Common types are kept, and others become numbers, timestamps or text."""
     check_width(label, rows.num_columns)
     if not rows.num_columns:
         raise RecsqlError(f"{label} is empty.")
@@ -45,14 +45,14 @@ def _plain(cell: str, kind: str) -> str:
 
 
 def frame_to_arrow(frame: "pd.DataFrame", *, wide: bool) -> pa.Table:
-    """A frame's columns, after its index if that says more than the row number."""
+    """A DataFrame's columns. Its index comes first, unless it only numbers the rows."""
     import pandas as pd
 
     def convert(values: Any) -> pa.Array:
         try:
             return pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError):
-            texts = values.astype(object).map(str).to_numpy(object)
+            texts = values.astype(object).map(_as_text).to_numpy(object)
             return pa.array(texts, pa.string(), mask=pd.isna(values.to_numpy(object)))
 
     columns = [convert(values) for _, values in frame.items()]
@@ -66,6 +66,11 @@ def frame_to_arrow(frame: "pd.DataFrame", *, wide: bool) -> pa.Table:
             is_named = name is not None and (not wide or role_of(str(name)) in ("user", "item"))
             names.insert(0, str(name) if is_named else "index")
     return pa.table(columns, names=names)
+
+
+def _as_text(value: Any) -> str:
+    """NumPy would print an array rounded and abridged, so it becomes a list first."""
+    return str(value.tolist() if getattr(value, "ndim", 0) else value)
 
 
 def read_json(
@@ -103,7 +108,9 @@ def read_json(
         """,
         {"path": copy.path, "pointers": pointers},
     )
-    return Sheet(connection, copy.name, label, names, lambda row: f"{label} record {row + 1}")
+    return Sheet(
+        connection, copy.name, label, names, lambda row: f"{label} record {row + 1}", is_json=True
+    )
 
 
 def _broken_line(copy: Copy) -> int:

@@ -1,10 +1,11 @@
 """Item catalogues, and tables of any other kind."""
 
+import re
 from dataclasses import dataclass
 
 import pyarrow as pa
 
-from recsql.reading.columns import Column, pick_item_columns, role_of
+from recsql.reading.columns import Column, name_words, pick_item_columns, role_of
 from recsql.reading.layout import DATE_START, Hints
 from recsql.reading.paths import Source
 from recsql.reading.sheet import Sheet
@@ -17,6 +18,10 @@ from recsql.reading.values import (
     number_sql,
     written_time_sql,
 )
+
+_VECTOR_NAME = re.compile(r"embed|\b(emb|vec|vectors?)\b")
+_NUMBER = r"([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:nan|null|-?inf(inity)?))"
+_WRITTEN_VECTOR = rf"\s*\[\s*({_NUMBER}((\s*,\s*{_NUMBER})*|(\s+{_NUMBER})*)\s*)?\]\s*"
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,8 @@ def read_items(
                 # Databases compare column names without case.
                 while name.casefold() in map(str.casefold, select):
                     name += "_2"
-                select[name] = _attribute_sql(table, cell, dayfirst, decimal)
+                vectors = _vector_sql(table, name, cell)
+                select[name] = vectors or _attribute_sql(table, cell, dayfirst, decimal)
         rows = table.arrow(select)
         table.require_rows()
         return Items(rows, columns, dict(table.skipped), left_out)
@@ -91,14 +97,14 @@ def read_table(
 def _merge_repeats(table: Sheet, ids: str, titles: str | None, others: dict[str, str]) -> list[str]:
     """Keep each item's last row, with its blanks filled from the rows before it.
 
-    Order lines are no history of edits. There an item gets its commonest title, and the columns
-    about the order are left out: their names are returned.
+    In a file of order lines, a later row is not a correction. So there an item gets its commonest
+    title, and the columns about the order are left out. Returns the names of those columns.
     """
     if not table.first(f"count(*) > count(distinct {ids})")[0]:
         return []
     roles = {name: role_of(name) for name in others}
     is_orders = bool({"user", "basket"} & set(roles.values()))
-    of_order = ("user", "basket", "count", "time", "rating", "event") * is_orders
+    of_order = ("user", "basket", "count", "time", "rating", "event") if is_orders else ()
     left_out = [name for name, role in roles.items() if role in of_order]
     cells = [cell for name, cell in others.items() if name not in left_out]
     order = dict.fromkeys(cells, "position")
@@ -132,6 +138,35 @@ def _used_columns(table: Sheet) -> dict[str, str]:
         for (name, cell), given in zip(table.cells.items(), table.header, strict=True)
         if given or table.first("1", f"not is_blank({cell}::varchar)")
     }
+
+
+def _vector_sql(table: Sheet, name: str, cell: str) -> str | None:
+    """The column as lists of floats, if it holds vectors, typed or written like `[0.1, 0.2]`.
+
+    Lists of whole numbers are usually ids of tags, so they need a name such as `embedding`.
+    """
+    is_named = bool(_VECTOR_NAME.search(name_words(name)))
+    element, bracket, _ = table.types[cell].partition("[")
+    if table.types[cell].count("[") > 1:
+        return None
+    if bracket and element == "FLOAT":
+        return f"{cell}::float[]"
+    if bracket:
+        is_whole = element.endswith(("INT", "INTEGER"))
+        is_vector = element.startswith(("DOUBLE", "DECIMAL")) or (is_whole and is_named)
+        return f"{cell}::double[]" if is_vector else None
+    if not table.is_text(cell):
+        return None
+    is_other = f"if(regexp_full_match({cell}, '{_WRITTEN_VECTOR}'), false, not is_absent({cell}))"
+    evidence = "[0-9]" if is_named else "[0-9][.eE]"
+    if table.first("1", is_other) or not table.first("1", f"regexp_matches({cell}, '{evidence}')"):
+        return None
+    # NumPy prints an array with spaces, and no commas, between its numbers.
+    spaced = rf"regexp_extract_all({cell}, '[^\s\[\]]+')"
+    return f"""case
+        when contains({cell}, ',') then {cell}::double[]
+        when contains({cell}, '[') then {spaced}::double[]
+    end"""
 
 
 def _attribute_sql(table: Sheet, cell: str, dayfirst: bool | None, decimal: str | None) -> str:

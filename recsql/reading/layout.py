@@ -63,7 +63,8 @@ def find_delimiter(head: str) -> str:
 
 
 def find_list_delimiter(head: str) -> str:
-    """The delimiter on the most lines, where they differ in length. Spaces part only numbers."""
+    """The delimiter of a file of lists: the one that occurs on the most lines. Names can hold
+    spaces, so a space is chosen only if every word has a digit."""
     lines = head.splitlines()[:_SAMPLE_ROWS]
     best = max(_DELIMITERS[:-1], key=lambda delimiter: sum(delimiter in line for line in lines))
     if any(best in line for line in lines):
@@ -82,7 +83,8 @@ def as_numbers(cells: Iterable[str]) -> list[float]:
 
 
 def look_like_labels(cells: Sequence[str], ratings: Iterable[str]) -> bool:
-    """Whether numbers on the edge of a matrix could be ids: a run, or unlike the ratings."""
+    """Whether the numbers in a matrix's first row or column could be ids, because they count up
+    from 0 or 1 or lie outside the range of the ratings."""
     numbers, known = as_numbers(cells), as_numbers(set(ratings))
     if len(set(numbers)) < len(cells) or len(cells) < 2 or not known:
         return False
@@ -108,7 +110,7 @@ def find_start(rows: list[Row], hints: Hints, label: str) -> tuple[int, bool]:
         start = first_row(note_width=2)
         for index, row in top:
             if len(_known_names(row, hints)) > 1 and 2 * len(row) > width:
-                # Lower than `start`, only a gap or a row of group names may come before a header.
+                # A header below `start` must follow a blank row or a row of group names.
                 under_names = index == start + 1 and not any(map(is_value, rows[start] + row))
                 if index <= start or under_names or not any(rows[index - 1]):
                     return index, True

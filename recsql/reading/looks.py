@@ -14,7 +14,7 @@ _YEAR = r"(19|20)\d\d"
 _CLOCK = r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?( ?[ap]m)?"
 _DATE = (
     rf"({_YEAR}[-/.]{_DAY}[-/.]{_DAY}|{_DAY}[-/.]{_DAY}[-/.]{_YEAR}|{_DAY}/{_DAY}/\d\d"
-    rf"|{_DAY}[- ]{_MONTH}[-, ]+\d\d(\d\d)?|{_MONTH} {_DAY},? {_YEAR})([T, ]+\d\d?:\d.*)?"
+    rf"|{_DAY}[- ]{_MONTH}[-, ]+\d\d(\d\d)?|{_MONTH} {_DAY},? {_YEAR})([T, ]+\d\d?(:\d.*)?)?"
     rf"|(mon|tue|wed|thu|fri|sat|sun),? .*{_MONTH} .*\d:\d\d.*"
 )
 # Seconds, or a finer unit, from 2001 to 2033.
@@ -28,6 +28,8 @@ _EVENT = (
     r"|save|bookmark|download|comment|follow|rate)(e?[ds])?([-_ ].*)?"
 )
 _MAX_EVENT_TYPES = 50
+# An object or a list of objects, as JSON or DuckDB writes it.
+_RECORDS = r"""(?s)\[?\s*\{\s*["'][^"']*["']\s*:.*"""
 
 _IDENTIFIER = r".*id$|.*\b(no|nr|num|number|key|code|barcode|sku|isbn|ean|upc)$"
 # Facts about a user, an item or a sale, which say nothing of who liked what.
@@ -43,9 +45,12 @@ _DURATION = r".*(duration|length|elapsed|spent|(play|watch|run|dwell) ?time)"
 
 @dataclass
 class Look:
+    """A column's name and a sample of its values, with tests of what they look like."""
+
     name: str
     cells: list[str]  # one per row; empty where the row has no value
     kind: str | None = None  # `number` or `time`, where the source has types
+    is_empty: bool = False  # known to have no value in any row, sampled or not
 
     @classmethod
     def of(cls, name: str, values: Iterable[object], kind: str | None = None) -> "Look":
@@ -67,6 +72,7 @@ class Look:
         return bool(re.match(pattern, name_words(self.name)))
 
     def mostly(self, pattern: str, share: float = 0.5) -> bool:
+        """Whether more than this share of the first values match the pattern."""
         values, matches = self.values[:200], re.compile(pattern, re.IGNORECASE).fullmatch
         return sum(1 for value in values if matches(value)) > share * len(values)
 
@@ -91,6 +97,11 @@ class Look:
         return self.mostly(_THUMB, 0.9)
 
     @property
+    def has_records(self) -> bool:
+        filled = Look(self.name, [value for value in self.values if value != "[]"])
+        return filled.mostly(_RECORDS)
+
+    @property
     def is_handful(self) -> bool:
         """Whether it has only the few small numbers of a rating scale."""
         return self.has_numbers and all(0 <= number <= 10 for number in self.numbers)
@@ -109,7 +120,7 @@ class Look:
 
     @property
     def has_times(self) -> bool:
-        """The more its name says so, the less its values need to."""
+        """Whether it holds times. Under a name such as `date`, weaker evidence is enough."""
         if self.role == "time" or self.is_named(r"(.* )?date\b"):
             is_large = self.has_numbers and max(self.numbers, default=0) >= 20_000
             return is_large or self.has_dates or self.mostly(DATE_START + ".*")
@@ -144,7 +155,8 @@ class Look:
         return self.has_few_values and self.mostly(_EVENT, share)
 
     def follows(self, other: "Look", *, repeats: int) -> bool:
-        """Whether rows that agree in `other` agree here too, in at least so many cases."""
+        """Whether each value of `other` goes with a single value here, as a user goes with one
+        age. At least `repeats` rows must repeat a value of `other` for that to count."""
         pairs = [pair for pair in zip(other.cells, self.cells, strict=False) if all(pair)]
         keys = len({key for key, _ in pairs})
         return len(set(pairs)) == keys <= len(pairs) - repeats

@@ -21,6 +21,12 @@ create macro is_absent(cell) as case
     )
 end;
 
+-- A list as JSON or Python writes it, such as [1, 2] or ['a', 'b'].
+create macro is_written_list(cell) as case
+    when starts_with(cell, '[') then json_valid(cell) or regexp_full_match(cell, '\[[''"].*[''"]\]')
+    else false
+end;
+
 create macro truth(cell) as case
     when lower(tidy(cell)) in ('true', 'yes') then true
     when lower(tidy(cell)) in ('false', 'no') then false
@@ -65,7 +71,10 @@ create macro iso_time(cell) as case
     else try_cast(regexp_replace(cell, ' ([-+]\d\d:?\d\d)$', '\1') as timestamptz)::timestamp
 end;
 
--- As web servers and mail write it.
+-- A date with an hour and no minutes, such as 2024-01-31 18, as 2024-01-31 18:00.
+create macro with_minutes(cell) as regexp_replace(cell, '^(\d+[-/.]\d+[-/.]\d+[T ]\d\d?)$', '\1:00');
+
+-- A time that starts with its weekday, as web servers and email write it.
 create macro weekday_time(cell) as try_strptime(regexp_replace(cell, ' (GMT|UTC)', ' +0000'), [
     '%a %b %d %H:%M:%S %z %Y', '%a, %d %b %Y %H:%M:%S %z', '%a %b %d %H:%M:%S %Y'
 ])::timestamp;

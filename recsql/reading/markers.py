@@ -1,6 +1,7 @@
-"""Numbers that stand for "not rated" although nobody has said so."""
+"""Find a marker: a number among the ratings that probably stands for "not rated"."""
 
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 FAR_MARKERS = (-1, -9, 99, -99, 999, -999, 9999, -9999)
 
@@ -30,9 +31,24 @@ def lone_value(ratings: Iterable[float]) -> float | None:
     return None
 
 
+def zero_spike(counts: Mapping[float, int]) -> float | None:
+    """0, if it is the bottom of a scale of few steps and is far commoner than the next step up."""
+    values = sorted(counts)
+    if not 3 < len(values) <= 21 or values[0] != 0:
+        return None
+    step = min(above - below for below, above in pairwise(values))
+    return 0 if counts[0] >= 4 * (counts.get(step, 0) + 2) else None
+
+
+def column_marker(counts: Mapping[float, int]) -> float | None:
+    """The suspect value in a column of ratings, given how often each value occurs."""
+    suspects = (far_marker(counts), lone_value(counts), zero_spike(counts))
+    return next((value for value in suspects if value is not None), None)
+
+
 def matrix_marker(counts: Mapping[float, int], *, has_gaps: bool, declared: bool) -> float | None:
-    """A matrix must mark its gaps somehow, so any usual marker at an end of its scale is suspect.
-    Where gaps are already marked, the value must stand apart or fill most of the matrix."""
+    """The suspect value in a matrix. With no empty cells and no declared marker, any usual marker
+    at an end of the scale is suspect. Otherwise it must fill most cells or be far from the rest."""
     for marker in (-1, 99, -99, 999, -999, 0):
         others = [value for value in counts if value != marker]
         if marker not in counts or not others or min(others) < marker < max(others):

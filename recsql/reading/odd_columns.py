@@ -99,7 +99,8 @@ def _row_total(looks: list[Look]) -> str | None:
 def _ask_about_odd_columns(
     choice: Choice, columns: list[_Column], implicit: bool, bounds: list[float]
 ) -> None:
-    """An age or a row total is no item. It would also widen the scale and so hide a marker."""
+    """Ask about a column such as an age or a row total. Loaded as an item, it would also widen the
+    scale, so that a marker such as 99 would no longer stand out."""
     ranges = {
         column.name: (column.low, column.middle, column.high)
         for column in columns
@@ -112,7 +113,7 @@ def _ask_about_odd_columns(
     usual = _USUAL_TOP if is_usual else 2 * highs[(len(highs) - 1) // 2]
     # `Age` is a fact about the user, and `Ice Age` a film.
     facts = {name for name in ranges if choice.looks[name].is_fact and " " not in name_words(name)}
-    # Counts have no scale: there, only a name can give a column away.
+    # Counts can be of any size, so among counts only its name makes a column suspect.
     suspects = {
         name
         for name, (_, middle, _) in ranges.items()
@@ -141,4 +142,6 @@ def _ask_about_odd_columns(
     if (hidden := far_marker([*ends, *markers])) and not implicit:
         problem += f', and {hidden:g} may mean "not rated"'
         remedy += f" --missing {hidden:g}"
-    raise choice.ask(problem, remedy, "--scale if they hold ratings" * (suspects >= set(odd)))
+    if suspects >= set(odd):
+        raise choice.ask(problem, remedy, "--scale if they hold ratings")
+    raise choice.ask(problem, remedy)

@@ -1,4 +1,7 @@
-"""The questions about a long table's columns. Each offers only readings that its values allow."""
+"""Questions about a table's columns. Each is an error that names the options which answer it.
+
+A question offers only those options that fit the values in the file.
+"""
 
 from statistics import median
 
@@ -11,15 +14,19 @@ LARGEST_UNNAMED_RATING = 100
 
 _OPINION = r".*(lik|lov|recommend|thumb|fav|enjoy|vot|posit|feedback|react|opinion|label|click|rat)"
 _AMOUNT = r".*\b(amount|duration|seconds|minutes|times|quantity|qty|count|plays)\b"
+_VISITOR = r".*(anon|pseudo|guest|device|cookie|session|distinct) ?\w* ?id$"
 _ENOUGH_ROWS = 20
 _LARGEST_USUAL_COUNT = 1e6
 
 
 def require_ids(choice: Choice, *, one_user: bool, is_file: bool) -> None:
     """Ask for the user or the item where no name gave it away."""
+    for look in choice.offered if not choice["item"] else []:
+        if look.has_records and look.is_named(r".*(item|product|line)"):
+            raise _nested_records(choice, look)
     unknown = [
         look
-        for look in choice.free
+        for look in choice.offered
         if look.role in (None, "id", "title", "event") and not is_row_number(look.name)
     ]
     unknown = [look for look in unknown if not (look.is_fact or look.has_times or look.has_clocks)]
@@ -48,15 +55,60 @@ def require_ids(choice: Choice, *, one_user: bool, is_file: bool) -> None:
     elif "user" not in choice.chosen:
         # Where the item is missing too, a lone free column cannot be both.
         user = offer("user", ids if choice["item"] else [])
-        own = "--as-user me if the rows are all one person's"
-        own *= is_file and not wide and _may_be_one_persons(choice, ids)
+        own = ""
+        if is_file and not wide and _may_be_one_persons(choice, ids):
+            own = "--as-user me if the rows are all one person's"
         raise choice.ask(f"has no user column {found}", user, own, wide)
     if not choice["item"]:
-        raise choice.ask(f"has no item column {found}", offer("item", ids), wide * (not one_user))
+        raise choice.ask(
+            f"has no item column {found}", offer("item", ids), "" if one_user else wide
+        )
+
+
+def _nested_records(choice: Choice, look: Look) -> RecsqlError:
+    return RecsqlError(
+        f"{choice.label} has nested records in {printable(look.name)}, and not ids. Unnest them "
+        "first, so that each is a row: with pandas.json_normalize, or in DuckDB with "
+        f'`select *, unnest("{printable(look.name)}", recursive := true) from ...`.'
+    )
+
+
+def other_id_column(choice: Choice, role: str) -> tuple[Look, float] | None:
+    """The unused column that could best name the user or item of the rows that have none, and
+    the share of the sampled rows that it would save. A guest's row is saved by its basket."""
+    if not (ids := choice[role]):
+        return None
+    basket = choice["basket"] if role == "user" else None
+    gaps = [
+        row for row, cell in enumerate(ids.cells) if not (cell or (basket and basket.cells[row]))
+    ]
+    shares = [
+        (look, sum(1 for row in gaps if look.cells[row]) / len(ids.cells))
+        for look in choice.offered
+        if look.role == role or (role == "user" and look.is_named(_VISITOR))
+    ]
+    return max((pair for pair in shares if pair[1]), key=lambda pair: pair[1], default=None)
+
+
+def ask_about_empty_ids(choice: Choice) -> None:
+    """Ask before skipping many rows for an empty id, if another column has an id in them."""
+    for role, tolerated in (("user", 0.1), ("item", 0.5)):
+        ids, found = choice[role], other_id_column(choice, role)
+        if ids and found and found[1] > tolerated and role not in choice.named:
+            other, own = found[0], choice.flag(role, ids)
+            instead = choice.flag(role, other)
+            if role == "user" and ids.values:
+                instead = f"{own} {instead} to take the first that has a value"
+            raise choice.ask(
+                f"has rows with no {printable(ids.name)}, where {printable(other.name)} is filled",
+                instead,
+                f"{own} alone to skip those rows" if ids.values else "",
+            )
 
 
 def _may_be_one_persons(choice: Choice, ids: list[Look]) -> bool:
-    """Whether no column could be the user, or many rows go by without an item coming twice."""
+    """Whether this could be one person's export: it has no column that could hold users, or it
+    has many rows and hardly any item twice."""
     item = choice["item"] or next((look for look in ids if look.role == "title"), None)
     if item is None:
         return False
@@ -79,6 +131,8 @@ def ask_about_numbers(choice: Choice) -> None:
     """Ratings or counts under an unusual name are asked about, and not dropped."""
     owners = [look for role in ("user", "item") if (look := choice[role])]
 
+    switches = "true|false|yes|no|0|1" if len(choice.free) > 1 else "true|false|yes|no"
+
     def may_measure(look: Look) -> bool:
         if look.role not in (None, "title", "event") or look.is_named("type$"):
             return False
@@ -86,29 +140,31 @@ def ask_about_numbers(choice: Choice) -> None:
             return False
         if not (choice["user"] or choice["basket"] is None or look.is_named(_AMOUNT)):
             return False
-        if look.mostly("true|false|yes|no" + "|0|1" * (len(choice.free) > 1), 0.99):
+        if look.mostly(switches, 0.99):
             return look.is_named(_OPINION)
         is_attribute = len(set(look.values)) > 1 and any(
             look.follows(owner, repeats=_ENOUGH_ROWS) for owner in owners
         )
         return not (is_attribute or look.has_times) and (_may_be_rating(look) or _may_count(look))
 
-    counts = [look for look in choice.free if look.role == "count"]
+    counts = [look for look in choice.free if look.role == "count" and not look.is_empty]
     others = [] if choice["event"] else [look for look in choice.free if may_measure(look)]
     if not counts + others:
         return
     look = (counts or sorted(others, key=lambda look: not look.is_handful))[0]
-    order = next((one for one in choice.free if one.role == "basket"), None)
+    order = next((one for one in choice.offered if one.role == "basket"), None)
     implicit = f"--implicit {choice.flag('basket', order)}" if order else "--implicit"
     rating = choice.flag("rating", look)
-    is_rating = _may_be_rating(look) and not look.is_named(_AMOUNT)
-    raise choice.ask(
-        f"has no rating column, but it has {printable(look.name)}",
-        f"{rating} if that holds ratings" * is_rating,
-        f"{implicit} to load counts" * bool(counts),
-        f"{implicit} {rating} if it holds counts" * (not counts and _may_count(look)),
-        f"{implicit} to load interactions without it" * (not (counts or look.has_thumbs)),
-    )
+    remedies = []
+    if _may_be_rating(look) and not look.is_named(_AMOUNT):
+        remedies.append(f"{rating} if that holds ratings")
+    if counts:
+        remedies.append(f"{implicit} to load counts")
+    elif _may_count(look):
+        remedies.append(f"{implicit} {rating} if it holds counts")
+    if not (counts or look.has_thumbs):
+        remedies.append(f"{implicit} to load interactions without it")
+    raise choice.ask(f"has no rating column, but it has {printable(look.name)}", *remedies)
 
 
 def ask_about_positions(
@@ -169,7 +225,7 @@ def refuse_matrix(choice: Choice) -> None:
 
 
 def ask_about_order(choice: Choice, others: list[Look]) -> None:
-    """Without a header, ratings may come before the items."""
+    """Ask if, in a file without a header, the ratings seem to come before the items."""
     item = choice["item"]
     if "item" in choice.named or not item:
         return
@@ -191,7 +247,7 @@ def ask_about_order(choice: Choice, others: list[Look]) -> None:
 
 
 def refuse_times_as_ids(choice: Choice) -> None:
-    """Only codes that are called ids may look like dates."""
+    """Refuse dates and times as ids, unless the column's name says that they are codes."""
     for role in ("user", "item"):
         if (look := choice[role]) and (look.has_dates or look.has_clocks):
             is_code = look.role == role and look.is_identifier and not look.mostly(r".*\d:\d\d.*")
@@ -207,6 +263,9 @@ def check_ids(choice: Choice, *, one_user: bool) -> None:
     if not (choice["user"] or choice["basket"] or one_user):
         raise choice.ask("has neither users nor baskets", "--user or --basket with its column")
     refuse_times_as_ids(choice)
+    for role in ("user", "item"):
+        if (look := choice[role]) and look.has_records:
+            raise _nested_records(choice, look)
     item = choice["item"]
     if item and not choice["rating"] and _is_scale(choice, item):
         is_dated = any(look.has_times for look in choice.looks.values()) and not choice["event"]
@@ -220,7 +279,8 @@ def check_ids(choice: Choice, *, one_user: bool) -> None:
 
 
 def _is_scale(choice: Choice, item: Look) -> bool:
-    """In a toy table the users are small numbers too, and size says nothing."""
+    """Whether the items look like ratings. In a tiny table whose users are small numbers too,
+    small numbers prove nothing."""
     user = choice["user"]
     return item.is_handful and not (user and user.is_handful and len(user.values) < _ENOUGH_ROWS)
 

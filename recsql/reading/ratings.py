@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from recsql import ids
-from recsql.checks import checked_scale
+from recsql.checks import checked_scale, listed
 from recsql.errors import RecsqlError
 from recsql.reading.amounts import Amounts
-from recsql.reading.columns import Column, Columns, flag, printable, role_of
+from recsql.reading.columns import Column, Columns, printable
+from recsql.reading.id_lists import unnest_ids
 from recsql.reading.layout import Hints
 from recsql.reading.paths import Source
+from recsql.reading.remedies import remedies
 from recsql.reading.roles import settle, start_choice
 from recsql.reading.sheet import Sheet
 from recsql.reading.sources import FileOptions, open_sheet
@@ -44,7 +46,7 @@ class Ratings:
 def read_ratings(
     source: Source,
     *,
-    user: Column = None,
+    user: Columns = None,
     item: Column = None,
     rating: Column = None,
     time: Column = None,
@@ -67,7 +69,7 @@ def read_ratings(
     sheet: str | int | None = None,
 ) -> Ratings:
     """Read a long table, a matrix or baskets. The options are described in docs/loading.md."""
-    named = {"user": user, "item": item, "rating": rating, "time": time}
+    named: dict[str, Columns] = {"user": user, "item": item, "rating": rating, "time": time}
     named |= {"basket": basket, "event": event}
     if wide:
         lines = basket_lines or None
@@ -85,9 +87,8 @@ def read_ratings(
         wide,
     )
     is_table = wide or not (user is None or item is None)
-    hints = Hints(
-        header, wide, basket_lines, columns=[*named.values()], may_be_baskets=not is_table
-    )
+    names = [name for option in named.values() for name in listed(option)]
+    hints = Hints(header, wide, basket_lines, columns=names, may_be_baskets=not is_table)
     with open_sheet(source, FileOptions(encoding, delimiter, sheet, hints, skip_bad)) as table:
         choice = start_choice(table, ignore, **named)
         if wide:
@@ -95,10 +96,14 @@ def read_ratings(
         else:
             roles = settle(choice, implicit=implicit, one_user=as_user is not None)
             cells = {role: table.cells[name] for role, name in roles.columns.items()}
+            for role in sorted(cells.keys() & {"user", "item"}):
+                table = unnest_ids(table, cells[role])
+            if "user_2" in cells:
+                cells["user"] = _first_user(table, cells)
         if roles.implicit and unrated is not None:
             raise RecsqlError("--unrated needs a rating column, and does not go with --implicit.")
         if as_user is not None:
-            cells["user"] = table.add_column("", _own_id(as_user))
+            cells["user"] = table.add_column("", "?", _own_id(as_user))
 
         rated, quantity, is_event = "null::double", "1::double", _has(table, cells, "event")
         if not roles.implicit:
@@ -111,8 +116,9 @@ def read_ratings(
         _check_labels(table, cells)
         values = {"rating": rated, "rated_at": _times(table, cells, dayfirst), "quantity": quantity}
         rows = table.arrow(_ids(table, cells) | values | _labels(table, cells))
-        table.require_rows()
-        notes = roles.notes + _guest_note(table, roles.left_out if "basket" not in cells else [])
+        advice = remedies(choice, table.skipped, len(rows))
+        table.require_rows(advice)
+        notes = roles.notes + advice
         columns = {} if basket_lines else roles.columns
         return Ratings(rows, roles.implicit, columns, dict(table.skipped), roles.left_out, notes)
 
@@ -177,13 +183,14 @@ def _labels(table: Sheet, cells: dict[str, str]) -> dict[str, str]:
     return {"basket_id": basket, "event": f"lower({event})"}
 
 
-def _guest_note(table: Sheet, unused: list[str]) -> list[str]:
-    orders = [name for name in unused if role_of(name) == "basket"]
-    if not (orders and table.skipped["empty user"]):
-        return []
-    return [
-        f"To count the rows without a user as guests' orders, pass {flag('basket', orders[0])}."
-    ]
+def _first_user(table: Sheet, cells: dict[str, str]) -> str:
+    """Add a column with each row's first user id, out of several columns. Returns its cell."""
+    users = [cell for role, cell in cells.items() if role.startswith("user")]
+    for cell in users:
+        clear_missing_ids(table, cell)
+        check_ids(table, cell, "user", optional="true")
+    texts = ", ".join(f"({id_sql(table, cell)})::varchar" for cell in users)
+    return table.add_column("", f"coalesce({texts})")
 
 
 def _has(table: Sheet, cells: dict[str, str], role: str) -> str:
@@ -209,7 +216,8 @@ def _times(table: Sheet, cells: dict[str, str], dayfirst: bool | None) -> str:
     table.reject(
         f"not {absent(table, cell)} and not coalesce(year({time}) between 1 and 9999, false)",
         cell,
-        "cannot read {} as a time. Write it like 2024-01-31 18:30, pass --time none",
+        "cannot read {} as a time. Write it like 2024-01-31 18:30, or pass --time none to load "
+        "every row without its time",
         reason="bad time",
     )
     if "clock" not in cells:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from recsql.reading import questions
 from recsql.reading.choice import Choice
-from recsql.reading.columns import Column, Columns, ignored_columns, listed, named_columns
+from recsql.reading.columns import Columns, find_columns, listed, named_columns
 from recsql.reading.looks import Look
 from recsql.reading.sheet import Sheet
+from recsql.reading.values import absent
 
 _EARLIEST_EPOCH = 1e8  # 1973; smaller numbers are taken for ratings or counts
 _SAMPLED_COLUMNS = 100
@@ -15,8 +16,9 @@ _SAMPLED_COLUMNS = 100
 
 @dataclass(frozen=True)
 class Roles:
-    """`columns` maps user, item, rating, time, clock, basket and event to those that are there.
-    With `implicit`, `rating` is the count."""
+    """`columns` maps roles to the columns that have them. The roles are user, item, rating, time,
+    clock, basket and event, and `user_2` and so on for further columns of users. With `implicit`,
+    the `rating` column holds counts."""
 
     columns: dict[str, str]
     implicit: bool
@@ -32,7 +34,7 @@ def choose_roles(
     times: Collection[str] = (),
     implicit: bool = False,
     ignore: Columns = None,
-    **options: Column,
+    **options: Columns,
 ) -> Roles:
     """The roles in a database table, given each column's first values and the names of the
     columns that are typed as numbers or times."""
@@ -40,11 +42,12 @@ def choose_roles(
     looks = {name: Look.of(name, values, kinds.get(name)) for name, values in sample.items()}
     names = list(looks)
     named = named_columns(names, label, **options)
-    choice = Choice(label, looks, True, named, ignored_columns(names, label, ignore))
+    ignored = find_columns(names, ignore, label=label, option="ignore")
+    choice = Choice(label, looks, True, named, ignored)
     return settle(choice, implicit=implicit, is_file=False)
 
 
-def start_choice(sheet: Sheet, ignore: Columns = None, **options: Column) -> Choice:
+def start_choice(sheet: Sheet, ignore: Columns = None, **options: Columns) -> Choice:
     """A sheet's columns, with the roles that the options name."""
     chosen = named_columns(sheet.names, sheet.label, **options)
     names = [*sheet.names[:_SAMPLED_COLUMNS], sheet.names[-1], *filter(None, chosen.values())]
@@ -54,7 +57,9 @@ def start_choice(sheet: Sheet, ignore: Columns = None, **options: Column) -> Cho
     for index, name in enumerate(names):
         kind = "time" if sheet.is_time(sheet.cells[name]) else None
         looks[name] = Look.of(name, (row[index] for row in rows), kind)
-    ignored = ignored_columns(sheet.names, sheet.label, ignore)
+        if looks[name].role and not looks[name].values:
+            looks[name].is_empty = not sheet.first("1", f"not {absent(sheet, sheet.cells[name])}")
+    ignored = find_columns(sheet.names, ignore, label=sheet.label, option="ignore")
     return Choice(sheet.label, looks, sheet.has_header, chosen, ignored)
 
 
@@ -69,6 +74,7 @@ def settle(
     if choice.has_header:
         implicit = _by_names(choice, implicit, one_user)
         questions.require_ids(choice, one_user=one_user, is_file=is_file)
+        questions.ask_about_empty_ids(choice)
         if "rating" not in choice.chosen and not implicit:
             questions.ask_about_numbers(choice)
     else:
@@ -81,7 +87,7 @@ def settle(
 
 
 def _by_names(choice: Choice, implicit: bool, one_user: bool) -> bool:
-    """Returns whether the rows are interactions."""
+    """Fill the roles from the columns' names. Returns whether the rows are interactions."""
     for role in ("user", "item"):
         choice.give_by_name(role)
     if one_user:
@@ -100,8 +106,8 @@ def _by_names(choice: Choice, implicit: bool, one_user: bool) -> bool:
 
 
 def _give_event(choice: Choice) -> None:
-    """A column named for event types, unless it is a genre flag or the like, or one that plainly
-    holds them."""
+    """Find the column of event types, by its name or by values such as `view`. A name alone is
+    not always enough: `Action` may be a genre, and `type` a kind of product."""
     if "event" in choice.chosen:
         return
 
@@ -111,7 +117,7 @@ def _give_event(choice: Choice) -> None:
         if choice["rating"] or not choice["item"] or look.is_named("type$"):
             return False
         is_plain = look.is_named(".*(type|behavio)") or look.has_words
-        return is_plain and (look.has_few_values or not look.values)
+        return is_plain and not look.is_empty and (look.has_few_values or not look.values)
 
     named = [look for look in choice.free if look.role == "event" and holds_types(look)]
     choice.give("event", choice.best_named("event", named))
@@ -144,7 +150,8 @@ def give_time(choice: Choice) -> None:
 
 
 def _by_positions(choice: Choice, implicit: bool) -> None:
-    """Times and event types show themselves. The rest are the user, the item and the rating."""
+    """Fill the roles of a file without a header. Times and event types are known by their values.
+    The other columns are the user, the item and the rating, in that order."""
     if not choice.named:
         questions.refuse_matrix(choice)
     wanted = [role for role in ("user", "item") if role not in choice.chosen]

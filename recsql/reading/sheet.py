@@ -1,6 +1,7 @@
 """A source's cells in a private DuckDB table, and the ways to skip or refuse its rows."""
 
 import os
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -33,12 +34,14 @@ def private_connection() -> duckdb.DuckDBPyConnection:
     return connection
 
 
-@dataclass(frozen=True)
+@dataclass
 class Copy:
-    """Text for DuckDB to read, in a temporary file that the system removes however we end."""
+    """Text for DuckDB to read, and for finding a bad row's line afterwards. Its temporary file
+    has no name, so the system removes it even if the process is killed."""
 
     name: str  # of the table that it will fill
     file: IO[bytes]
+    start: int = 0  # where in the file the text begins
 
     @property
     def path(self) -> str:
@@ -46,8 +49,17 @@ class Copy:
         return self.file.name if os.name == "nt" else f"/dev/fd/{self.file.fileno()}"
 
     def open(self, mode: str) -> IO[str]:
-        os.lseek(self.file.fileno(), 0, os.SEEK_SET)
+        os.lseek(self.file.fileno(), self.start, os.SEEK_SET)
         return open(self.file.fileno(), mode, encoding="utf-8", newline="\n", closefd=False)
+
+    def move_to(self, archive: IO[bytes]) -> None:
+        """Append the text to a file that many copies share, and close this copy's own file."""
+        self.start = archive.seek(0, os.SEEK_END)
+        with self.file as own:
+            own.seek(0)
+            shutil.copyfileobj(own, archive)
+        archive.flush()
+        self.file = archive
 
 
 def check_width(label: str, width: int) -> None:
@@ -73,7 +85,8 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 @dataclass
 class Sheet:
-    """Rows in source order. Columns are `c0`, `c1`, ..., so no user's text is ever SQL."""
+    """A source's rows, in their order. The table's columns are called `c0`, `c1` and so on, so
+    that no name from a file becomes SQL. `cells` maps the source's names to those."""
 
     connection: duckdb.DuckDBPyConnection
     table: str
@@ -81,8 +94,9 @@ class Sheet:
     header: list[str]  # as the source has it; all blank when it has none
     locate: Callable[[int], str]  # a row's position to words such as "a.csv line 7"
     skip_bad: bool | None = False  # None where the caller has no such option
-    semicolons: bool = False
-    position: str = "rowid"
+    semicolons: bool = False  # delimited by semicolons, which suggests a decimal comma
+    is_json: bool = False
+    position: str = "rowid"  # the column that `locate` takes
     skipped: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -104,11 +118,11 @@ class Sheet:
     def is_time(self, cell: str) -> bool:
         return self.types[cell] in ("DATE", "TIMESTAMP")
 
-    def add_column(self, name: str, value: str | None) -> str:
-        """A last column with the same text in every row. Returns its cell."""
+    def add_column(self, name: str, sql: str, *values: object) -> str:
+        """Add a text column, filled by a SQL expression with these parameters. Returns its cell."""
         cell = f"c{len(self.types)}"
         self.connection.execute(f"alter table {self.table} add column {cell} varchar")
-        self.connection.execute(f"update {self.table} set {cell} = ?", [value])
+        self.connection.execute(f"update {self.table} set {cell} = {sql}", values)
         self.header = [*self.header, name]
         self.names = unique_names(self.header)
         self.cells[self.names[-1]], self.types[cell] = cell, "VARCHAR"
@@ -146,12 +160,14 @@ class Sheet:
         if self.skip_bad:
             self.skip(condition, reason)
         elif self.first("1", condition):
-            # Where most rows are bad, the rows are not what is wrong.
+            # If most rows are bad, an option is probably wrong, and skipping them is no remedy.
             [is_rare] = self.first(f"2 * count(*) filter ({condition}) <= count(*)")
-            offer = ", or pass --skip-bad to skip such rows" * (is_rare and self.skip_bad is False)
-            self.refuse(condition, shown, f"{problem}{offer}.")
+            if is_rare and self.skip_bad is False:
+                problem += ", or pass --skip-bad to skip such rows"
+            self.refuse(condition, shown, f"{problem}.")
 
-    def require_rows(self) -> None:
+    def require_rows(self, remedies: Iterable[str] = ()) -> None:
         if not self.first("1"):
             reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self.skipped.items())
-            raise RecsqlError(f"{self.label} has no rows to load{f' ({reasons})' * bool(reasons)}.")
+            problem = f"{self.label} has no rows to load" + (f" ({reasons})." if reasons else ".")
+            raise RecsqlError(" ".join([problem, *remedies]))

@@ -55,15 +55,18 @@ def open_sheet(source: Source, options: FileOptions) -> Iterator[Sheet]:
     with ExitStack() as stack:
         connection = stack.enter_context(private_connection())
         stack.enter_context(_within_memory())
-        sheets = []
-        for index, part in enumerate(find_parts(source)):
+        parts, sheets = find_parts(source), []
+        archive = stack.enter_context(TemporaryFile())
+        for index, part in enumerate(parts):
             copy = Copy(f"part{index}", stack.enter_context(TemporaryFile(buffering=0)))
             sheet = _read_part(connection, part, copy, options)
+            if len(parts) > 1:  # a process may have as few as 256 files open
+                copy.move_to(archive)
             sheet.skip_bad = options.skip_bad
             remove_stray_rows(sheet, wide=options.hints.wide, keep_totals=options.keep_totals)
             for name, value in partitions(part, source):
                 if name not in sheet.names:
-                    sheet.add_column(name, value)
+                    sheet.add_column(name, "?", value)
             sheets.append(sheet)
         yield sheets[0] if len(sheets) == 1 else _stacked(sheets)
 

@@ -18,7 +18,8 @@ def absent(sheet: Sheet, cell: str) -> str:
 
 
 def clear_missing_ids(sheet: Sheet, cell: str) -> None:
-    """Among numbers and hashes, `NA` and its like mean no id. Among names, they are names."""
+    """Set `NA`, `NULL` and the like to null in a column of numbers or hashes. In a column of
+    names they could be names, so there only `\\N` is cleared."""
     if not sheet.is_text(cell):
         return
     is_name = f"""case
@@ -34,13 +35,14 @@ def clear_missing_ids(sheet: Sheet, cell: str) -> None:
 
 
 def check_ids(sheet: Sheet, cell: str, role: str, *, optional: str = "false") -> None:
-    """Skip rows that have no id, unless it is `optional` there, and reject damaged ids."""
+    """Skip the rows without an id, except where the SQL condition `optional` holds, and reject ids
+    that were damaged on their way into the file."""
     sheet.skip(f"{blank(sheet, cell)} and not ({optional})", f"empty {role}")
     exact_bits = {"FLOAT": 24, "DOUBLE": 53}.get(sheet.types[cell])
     if exact_bits:
         damaged = f"abs({cell}) > {2**exact_bits}"
     elif sheet.is_text(cell):
-        # One scan clears the usual column; a line break shows that a stray quote joined two rows.
+        # Most columns have none of the characters that the checks below look for.
         if not sheet.first("1", rf"regexp_matches({cell}, '[+\n\x00]')"):
             return
         problem = f"{role} {{}} holds a NUL character. Remove it"
@@ -130,7 +132,7 @@ def time_sql(sheet: Sheet, cell: str, dayfirst: bool | None) -> str:
 
 def written_time_sql(sheet: Sheet, cell: str, dayfirst: bool | None) -> str:
     """A timestamp from ISO text or a date. Day and month are asked about when both orders fit."""
-    text = f"tidy({cell})"
+    text = f"with_minutes(tidy({cell}))"
     if dayfirst is None:
         one, mark, two = (f"regexp_extract({text}, '{_NUMERIC_DATE}', {n})" for n in (1, 2, 3))
         is_date = f"regexp_matches({cell}, '^\\s*{_NUMERIC_DATE[1:]}')"

@@ -20,7 +20,8 @@ _MORE_ITEMS = r"(dish|show|series|album|video|restaurant|place|hotel|course|app)
 def unpivot(
     sheet: Sheet, choice: Choice, amounts: Amounts, *, implicit: bool
 ) -> tuple[Sheet, dict[str, str], Roles]:
-    """A sheet with a row per filled cell, its cell for each role, and the matrix's own roles."""
+    """Returns a sheet with one row per cell of the matrix, that sheet's column for each role, and
+    the roles of the matrix's own columns, for the report."""
     roles = {look.role for look in choice.looks.values()}
     if len(sheet.names) < 6 and {"user", "item", "rating"} <= roles:
         raise RecsqlError(f"{sheet.label} has one row per rating. Load it without --wide.")
@@ -33,8 +34,11 @@ def unpivot(
     if others and not sheet.has_header:  # positions count only the columns of ratings
         choice.ignored += others
         return unpivot(sheet, choice, amounts, implicit=implicit)
-    notes = [f"Each row is an item, named by {printable(x.name)}." for x in [choice["item"]] if x]
-    notes += [f"These columns hold no ratings: {listed(others)}."] * bool(others)
+    notes = []
+    if items := choice["item"]:
+        notes.append(f"Each row is an item, named by {printable(items.name)}.")
+    if others:
+        notes.append(f"These columns hold no ratings: {listed(others)}.")
     cells = {down: "c0", across: "c1", "rating": "c2"}
     cells |= {role: cell for role, cell in (("time", "c3"), ("clock", "c4")) if choice[role]}
     left_out = [name for name in choice.left_out if name not in names or name in others]
@@ -45,6 +49,8 @@ def _give_labels(choice: Choice) -> None:
     """Settle the time, and the column that names each row's user or item."""
     if choice["user"] and choice["item"]:
         raise RecsqlError("With --wide, a row is a user or an item. Pass only --user or --item.")
+    if choice["user_2"]:
+        raise RecsqlError("With --wide, one column names the users. Pass a single --user.")
     give_time(choice)
     undated = [look for look in choice.free if not (look.has_dates or look.has_clocks)]
     if undated and "user" not in choice.chosen and not choice["item"]:

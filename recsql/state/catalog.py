@@ -74,7 +74,8 @@ class Catalog:
     `epoch` counts the changes that void every fit, private ones too. `borrowed` lists the
     `outputs` that someone else created, and `histories` those that hold past runs.
     `event_weights` has the types that were met or given.
-    `load_digests` identifies recent loads whose counts have no time or basket to be known by.
+    `load_digests` has a hash of each recent load of interactions, to know it when it comes again.
+    `text_columns` and `vector_columns` name the columns of `items` with text and arrays of floats.
     `to_refit` names the models that an upgrade has yet to fit again."""
 
     suffix: str
@@ -89,6 +90,7 @@ class Catalog:
     scale: list[float] | None = None
     baskets: bool = False
     text_columns: list[str] = field(default_factory=lambda: ["title"])
+    vector_columns: list[str] = field(default_factory=list)
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
     fits: dict[str, Fit] = field(default_factory=dict)
     outputs: list[list[str]] = field(default_factory=list)
