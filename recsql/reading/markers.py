@@ -40,9 +40,11 @@ def zero_spike(counts: Mapping[float, int]) -> float | None:
     return 0 if counts[0] >= 4 * (counts.get(step, 0) + 2) else None
 
 
-def column_marker(counts: Mapping[float, int]) -> float | None:
-    """The suspect value in a column of ratings, given how often each value occurs."""
-    suspects = (far_marker(counts), lone_value(counts), zero_spike(counts))
+def column_marker(counts: Mapping[float, int], *, allow_outliers: bool = False) -> float | None:
+    """The suspect value in a column of ratings, given how often each value occurs. With
+    `allow_outliers`, a stray value such as 55 among stars passes, and models will clip it."""
+    outlier = None if allow_outliers else lone_value(counts)
+    suspects = (far_marker(counts), outlier, zero_spike(counts))
     return next((value for value in suspects if value is not None), None)
 
 
