@@ -200,7 +200,7 @@ def _cut_at_join(work: _Work, name: str) -> _Work:
     assert found
     side = found.shape.left
     plan = work.plan.rewired(found.joining, side.input.alias, "select * from unfiltered")
-    cuts = {f"{found.joining}_{side.input.alias}": (side.key, _PAIRS_PER_ROW)}
+    cuts = {f"{found.joining}_{side.input.alias}": (side.id, _PAIRS_PER_ROW)}
     return replace(work, plan=plan, cuts=cuts)
 
 

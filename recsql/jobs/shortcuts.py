@@ -1,18 +1,18 @@
-"""Find the steps of a plan that an engine may run its own way."""
+"""Find the steps of a plan that a job may run its own way: sums over pairs, and top ks."""
 
 from dataclasses import dataclass
 
 from recsql.plans import templates
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Step
-from recsql.plans.syntax import PairSum, Top
+from recsql.plans.syntax import Input, PairSum, Top
 
 
 @dataclass(frozen=True)
 class Found:
-    """A sum over pairs. `joining` is the step that joins the relations `left` and `right`, and
-    `wanted` names the only pairs that are kept, if there is such a relation. `nearest` is the k
-    of a shape that has one."""
+    """A sum over pairs in a plan. The step `joining` joins the relations `left` and `right`.
+    `wanted` names the only pairs that are kept, if there is such a relation, and `nearest` is the
+    k of a sum over each pair's nearest terms, or else 0."""
 
     shape: PairSum
     joining: str
@@ -23,7 +23,7 @@ class Found:
 
     @property
     def is_self_join(self) -> bool:
-        """Whether one query gives both sides."""
+        """Whether one query gives both operands."""
         return (self.left, self.shape.left.query) == (self.right, self.shape.right.query)
 
 
@@ -33,40 +33,50 @@ def _step(plan: Plan, name: str) -> Step | None:
 
 
 def pair_sum(plan: Plan, name: str) -> Found | None:
+    """The sum over pairs that a step is marked as. It raises if the step has another shape.
+
+    The step makes the join itself, or reads it through at most a top k and then a filter of pairs.
+    Where the plan has put a table or a step without a join in the join's place, there is nothing
+    to multiply, and the result is None.
+    """
     summing = joining = _step(plan, name)
-    if not summing or "group by" not in summing.select().source:
+    if not (summing and summing.select().is_pair_sum):
         return None
+
+    def below(name: str, step: Step, read: Input) -> str:
+        return plan.resolve(plan.target(name, step, read))
+
     wanted, nearest, k = None, None, 0
-    if len(plan.reads(name)) == 1:
-        joining = _step(plan, name := plan.resolve(plan.reads(name)[0]))
-        if joining and (kept := top(plan, name)):
+    if len(summing.select().inputs) == 1:
+        name = below(name, summing, summing.select().inputs[0])
+        if (joining := _step(plan, name)) and (kept := top(plan, name)):
             nearest, k = joining.select().source, kept[1]
-            joining = _step(plan, name := plan.resolve(plan.reads(name)[0]))
-        if joining and joining.file == "only_pairs":
-            wanted, name = map(plan.resolve, plan.reads(name))
+            name = below(name, joining, joining.select().inputs[0])
+        if (joining := _step(plan, name)) and (only := joining.select().pair_filter):
+            wanted, name = below(name, joining, only.pairs), below(name, joining, only.rows)
             joining = _step(plan, name)
-    if not joining or len(plan.reads(name)) not in (2, 3):
+    if not joining or (joining.file != summing.file and len(joining.select().inputs) < 2):
         return None
-    terms = None if joining is summing else joining.select().source
-    if not (shape := templates.pair_sum(summing.select().source, terms, nearest)):
-        return None
-    left, right = (plan.target(name, joining, side.input) for side in (shape.left, shape.right))
+    join = None if joining is summing else joining.select().source
+    label = f"{summing.part or 'The last SELECT'} in {summing.file}.sql"
+    shape = templates.pair_sum(label, summing.select().source, join, nearest)
+    left, right = (below(name, joining, each.input) for each in (shape.left, shape.right))
     if shape.given:
-        wanted = plan.resolve(plan.target(name, joining, shape.given))
-    return Found(shape, name, plan.resolve(left), plan.resolve(right), wanted, k)
+        wanted = below(name, joining, shape.given)
+    return Found(shape, name, left, right, wanted, k)
 
 
 def top(plan: Plan, name: str) -> tuple[Top, int] | None:
-    """A top k, and its k if that is known before the query runs."""
+    """The top k that a step is, and its k, if that is known before the query runs."""
     node = _step(plan, name)
-    if node and (shape := templates.top(node.select().source)):
+    if node and (shape := node.select().top):
         k = {**plan.values, **node.values}[shape.k]
         return (shape, k) if isinstance(k, int) else None
     return None
 
 
 def with_heaps(plan: Plan, *targets: str) -> Plan:
-    """Let heaps find each top k."""
+    """Let each top k behind the targets use sql/jobs/highest.sql, where the engine has heaps."""
     for name in plan.closure(*targets):
         if (found := top(plan, name)) and found[1] <= plan.dialect.max_heap:
             (shape, k), node = found, plan.node(name)
@@ -75,6 +85,6 @@ def with_heaps(plan: Plan, *targets: str) -> Plan:
             words = {"groups": ", ".join(shape.groups), "measure": shape.column, "tie": shape.tie}
             values = {key: Raw(text) for key, text in words.items()} | {"depth": k}
             highest = Step("highest", {"unfiltered": plan.reads(name)[0]}, values)
-            plan = plan.instead({name: Step(shape.rest, {read.alias: kept}, node.values)})
+            plan = plan.instead({name: Step(shape.uncut, {read.alias: kept}, node.values)})
             plan = plan.bind({kept: highest})
     return plan

@@ -89,7 +89,7 @@ class Sum:
         uuids = [
             f"cast({column} as uuid) as {column}"
             for column, (declared, operand) in columns.items()
-            if operand.ids.is_text and declared.key.removeprefix("other_") in self.plan.not_text
+            if operand.ids.is_text and declared.id.removeprefix("other_") in self.plan.not_text
         ]
         return Source(f"(select * replace ({', '.join(uuids)}) from {table})" if uuids else table)
 
@@ -106,14 +106,13 @@ def handed_over(
     if not engine.shares_memory:
         return []
     found = {name: shape for name in bests if (shape := shortcuts.pair_sum(plan, name))}
-    queries = {name: _queries(plan, found[name]) for name in found}
-    for query in kept.keys() - {query for both in queries.values() for query in both}:
+    for query in kept.keys() - {q for each in found.values() for q in _queries(plan, each)}:
         del kept[query]
     read = {}
     for name, best in bests.items():
         if best and (found[name].wanted or not _is_row_by_row(plan, name, best.step)):
             best = None
-        if operands := _operands(engine, plan, queries[name], best, kept, in_block):
+        if operands := _operands(engine, plan, found[name], best, kept, in_block):
             read[name] = best, operands
     if not in_block and all(_is_small(*operands) for _, operands in read.values()):
         return []
@@ -156,8 +155,8 @@ def _queries(plan: Plan, found: Found) -> tuple[str, str]:
     node = plan.node(found.joining)
     assert isinstance(node, Step)
     left, right = (
-        plan.bind(operand=Step(declared.query, {"side": relation}, node.values)).render("operand")
-        for declared, relation in ((found.shape.left, found.left), (found.shape.right, found.right))
+        plan.bind(sum_input=Step(each.query, {"operand": read}, node.values)).render("sum_input")
+        for each, read in ((found.shape.left, found.left), (found.shape.right, found.right))
     )
     return left, right
 
@@ -165,7 +164,7 @@ def _queries(plan: Plan, found: Found) -> tuple[str, str]:
 def _operands(
     engine: Engine,
     plan: Plan,
-    queries: tuple[str, str],
+    found: Found,
     best: Best | None,
     kept: Operands,
     in_block: bool,
@@ -193,16 +192,18 @@ def _operands(
 
     room, operands = (engine.memory() or 0) // _BYTES_PER_OPERAND_ROW, []
     is_renumbered = bool(best and (best.among or best.offsets))
-    for is_right, query in zip((False, True), queries, strict=True):
+    for is_right, query in zip((False, True), _queries(plan, found), strict=True):
         if is_renumbered or (operand := kept.get(query)) is None:
             # A limit would keep DuckDB from reading in parallel.
             rows = engine.arrow(query if in_block else f"{query} limit {room}")
             if len(rows) >= room and not in_block:
                 return None
             if is_renumbered:
-                operand = Operand(rows, numbering(is_right, rows.column(0)))
+                operand = Operand(
+                    rows, found.shape.n_join_keys, numbering(is_right, rows.column(0))
+                )
             else:
-                operand = kept[query] = Operand(rows)
+                operand = kept[query] = Operand(rows, found.shape.n_join_keys)
         operands.append(operand)
         if (room := room - len(operand)) <= 0 and not in_block:
             return None

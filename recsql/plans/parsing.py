@@ -8,14 +8,17 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from recsql.plans.syntax import Bytewise, Input, Select, Setting
+from recsql.errors import RecsqlError
+from recsql.plans import shapes
+from recsql.plans.syntax import SETTING, Bytewise, Input, Select, Setting
 
-SETTING = "recsql_setting_"
+_PAIR_SUM_MARK = re.compile(r"^\s*--\s*sum over pairs\.?\s*$", re.IGNORECASE | re.MULTILINE)
 _MARKERS = re.compile(
     rf"recsql_input_(\d+) (?:as|AS) [`\"]?\w+[`\"]?|{SETTING}(\w+)| recsql_bytewise_(\w+)"
 )
@@ -25,13 +28,25 @@ Function = Callable[[str], tuple[str, str] | None]
 """Gives the text of a file in sql/functions/ and the dialect that it is written in."""
 
 
+class _Part(NamedTuple):
+    """A CTE, or under the name "" the rest of the statement. `lead` is the text above its SQL."""
+
+    name: str
+    comment: str
+    lead: str
+    source: str
+
+
 def selects(text: str, written: str, dialect: str, function: Function) -> dict[str, Select]:
     """Each CTE by its name, and the rest of the statement under ""."""
     text = _with_marked_settings(text, written)
-    return {
-        name: _select(comment, source, written, dialect, function)
-        for name, comment, source in _split(text, written)
-    }
+    found = {part.name: _select(part, written, dialect, function) for part in _split(text, written)}
+    if len(_PAIR_SUM_MARK.findall(text)) > sum(select.is_pair_sum for select in found.values()):
+        raise RecsqlError(
+            "The comment `-- Sum over pairs.` must stand right above the word `select` of a CTE, "
+            f"or of the file's last SELECT, and in this SQL it does not:\n{text}"
+        )
+    return found
 
 
 def _edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
@@ -69,8 +84,8 @@ def _comment(gap: str) -> str:
     return "\n".join(line.partition("--")[2].strip() for line in gap.splitlines() if "--" in line)
 
 
-def _split(text: str, dialect: str) -> list[tuple[str, str, str]]:
-    """Names, comments and SQL. The file's header goes to the final SELECT, which it describes."""
+def _split(text: str, dialect: str) -> list[_Part]:
+    """The file's header is the comment of the final SELECT, which it describes."""
     tokens, tree = sqlglot.tokenize(text, dialect), sqlglot.parse_one(text, dialect)
     starts = [token.start for token in tokens]
     found, end = [], -1
@@ -82,11 +97,13 @@ def _split(text: str, dialect: str) -> list[tuple[str, str, str]]:
         lead = starts[opening + 1] - starts[opening] - 1
         indent = " " * (tokens[opening + 1].col - len(tokens[opening + 1].text))
         source = textwrap.dedent(indent + inside[lead:]).strip()
-        found.append((cte.alias, _comment(inside[:lead]), source))
-    return [*found, ("", _comment(text[: starts[0]]), text[starts[end + 1] :].strip())]
+        found.append(_Part(cte.alias, _comment(inside[:lead]), inside[:lead], source))
+    above = text[tokens[end].end + 1 if found else 0 : starts[end + 1]]
+    return [*found, _Part("", _comment(text[: starts[0]]), above, text[starts[end + 1] :].strip())]
 
 
-def _select(comment: str, source: str, written: str, dialect: str, function: Function) -> Select:
+def _select(part: _Part, written: str, dialect: str, function: Function) -> Select:
+    source = part.source
     tree = sqlglot.parse_one(source, written)
     own = {cte.alias for cte in tree.find_all(exp.CTE)}
     tables = [
@@ -114,8 +131,17 @@ def _select(comment: str, source: str, written: str, dialect: str, function: Fun
         marker = inputs[int(number)] if number else Setting(setting) if setting else None
         pieces += [marker or Bytewise(column), after]
     plain = not tree.find(*_NOT_PLAIN)
-    row_by_row = plain and len(inputs) == 1 and not tree.find(exp.Where, exp.Limit)
-    return Select(comment, source, inputs, tuple(pieces), plain, row_by_row)
+    return Select(
+        comment=part.comment,
+        source=source,
+        inputs=inputs,
+        pieces=tuple(pieces),
+        plain=plain,
+        row_by_row=plain and len(inputs) == 1 and not tree.find(exp.Where, exp.Limit),
+        is_pair_sum=bool(_PAIR_SUM_MARK.search(part.lead)),
+        top=shapes.top(tree),
+        pair_filter=shapes.pair_filter(tree),
+    )
 
 
 def _translated(text: str, written: str, dialect: str) -> str:
@@ -151,7 +177,7 @@ def _pasted(text: str, dialect: str, function: Function) -> str:
 
 def _filled(body: str, written: str, dialect: str, arguments: list[str]) -> str:
     """Arguments fill a function's settings in order of appearance, or all go into `:columns`."""
-    *_, (_, _, source) = _split(_with_marked_settings(body, written), written)
+    source = _split(_with_marked_settings(body, written), written)[-1].source
     names = dict.fromkeys(re.findall(rf"{SETTING}\w+", source))
     given = dict(zip(names, arguments, strict=False)) | {f"{SETTING}columns": ", ".join(arguments)}
     expression = " ".join(_translated(source, written, dialect).split()[1:])

@@ -1,33 +1,44 @@
-"""Recognise the two steps that an engine may run its own way: a sum over pairs, and a top k."""
+"""Take apart the SELECTs that a job may run its own way: a sum over pairs, and a top k."""
+
+from dataclasses import dataclass
 
 import sqlglot
 from sqlglot import exp
 
-from recsql.plans.parsing import SETTING
-from recsql.plans.syntax import Input, PairSum, Products, Side, Top
+from recsql.plans.syntax import SETTING, Input, PairFilter, PairSum, Products, SumInput, Top
 
-Factors = list[tuple[str, str]]
-
-
-class _OtherShapeError(Exception):
-    """The SELECT is not of the shape that was looked for."""
+_KEYS = ("user_id", "item_id")
 
 
-def _require(condition: object) -> None:
+class ShapeError(Exception):
+    """A SELECT does not have the shape that was looked for. The message says what it must do."""
+
+
+def _require(condition: object, rule: str) -> None:
     if not condition:
-        raise _OtherShapeError
+        raise ShapeError(rule)
 
 
-def _parsed(source: str, *allowed: str) -> exp.Select:
-    """A SELECT with no clauses but the allowed ones, and no subquery."""
-    tree = sqlglot.parse_one(source, "duckdb")
+def _has_only(tree: exp.Expr, *clauses: str) -> bool:
+    """Whether it is a SELECT with no subquery, and no clause but `from` and these."""
     used = {name for name, value in tree.args.items() if value}
-    _require(used <= {"expressions", "from_", *allowed} and len([*tree.find_all(exp.Select)]) == 1)
+    n_selects = len([*tree.find_all(exp.Select)])
+    return used <= {"expressions", "from_", *clauses} and n_selects == 1
+
+
+def _parsed(source: str, *clauses: str) -> exp.Select:
+    tree = sqlglot.parse_one(source, "duckdb")
+    _require(_has_only(tree, *clauses), "have no subquery, union, distinct, having, order or limit")
     assert isinstance(tree, exp.Select)
     return tree
 
 
+def _is_inner(join: exp.Join) -> bool:
+    return join.kind in ("", "INNER") and not (join.side or join.method) and "on" in join.args
+
+
 def _tables(expression: exp.Expr) -> set[str]:
+    """The aliases of the inputs that it reads."""
     columns = expression.find_all(exp.Column)
     return {column.table for column in columns if not column.name.startswith(SETTING)}
 
@@ -36,176 +47,258 @@ def _sql(expression: exp.Expr) -> str:
     return expression.sql("duckdb", normalize_functions="lower", comments=False)
 
 
-def _bare(expression: exp.Expr) -> str:
-    """Without the names of tables."""
+def _unqualified(expression: exp.Expr) -> str:
     expression = expression.copy()
     for column in expression.find_all(exp.Column):
         column.set("table", None)
     return _sql(expression)
 
 
-def top(source: str) -> Top | None:
-    try:
-        tree = _parsed(source, "qualify", "where")
-        _require(tree.args.get("qualify"))
-        test = tree.args["qualify"].this
-        _require(isinstance(test, exp.LTE) and test.expression.name.startswith(SETTING))
-        first, *rest = test.this.args["order"].expressions
-        _require(
-            len(rest) == 1 and rest[0].this.name == "bytewise" and not rest[0].args.get("desc")
-        )
-        _require(first.args.get("desc") and first.this.name == "grade")
-        (column,) = first.this.expressions
-        _require(isinstance(column, exp.Column))
-        where = tree.args.get("where")
-        _require(not where or _sql(where.this) == f"grade({column.name}) > 0")
-    except _OtherShapeError:
+def _conditions(*clauses: exp.Expr) -> list[exp.Expr]:
+    """The parts that `and` connects."""
+    return [part for c in clauses for part in (c.flatten() if isinstance(c, exp.And) else [c])]
+
+
+def top(tree: exp.Expr) -> Top | None:
+    """Recognise `qualify row_number() over (… order by grade(x) desc, bytewise(y)) <= :k`."""
+    if not (tree.args.get("qualify") and _has_only(tree, "qualify", "where")):
         return None
-    groups = tuple(group.name for group in test.this.args["partition_by"])
-    tie, k = rest[0].this.expressions[0].name, test.expression.name.removeprefix(SETTING)
-    tree.set("qualify", None)
-    return Top(groups, column.name, tie, k, "select" + _sql(tree).removeprefix("SELECT"))
-
-
-def pair_sum(source: str, terms: str | None, nearest: str | None) -> PairSum | None:
-    """`terms` is the SELECT that makes the join, where `source` only groups its rows, and
-    `nearest` a top k between the two."""
-    try:
-        return _pair_sum(_parsed(source, "group", "joins", "where"), terms, nearest)
-    except _OtherShapeError:
+    match tree.args["qualify"].this:
+        case exp.LTE(this=exp.Window(this=exp.RowNumber()) as window, expression=limit):
+            order = window.args["order"].expressions if window.args.get("order") else []
+        case _:
+            return None
+    keys = [(each.this.name, bool(each.args.get("desc"))) for each in order]
+    if keys != [("grade", True), ("bytewise", False)] or not limit.name.startswith(SETTING):
         return None
+    column, tie = (each.this.expressions[0] for each in order)
+    where = tree.args.get("where")
+    if not isinstance(column, exp.Column) or (
+        where and _sql(where.this) != f"grade({column.name}) > 0"
+    ):
+        return None
+    uncut = tree.copy()
+    uncut.set("qualify", None)
+    groups = tuple(group.name for group in window.args["partition_by"])
+    return Top(groups, column.name, tie.name, limit.name.removeprefix(SETTING), _sql(uncut))
 
 
-def _pair_sum(tree: exp.Select, terms: str | None, top_k: str | None) -> PairSum:
-    _require(tree.args.get("group"))
+def pair_filter(tree: exp.Expr) -> PairFilter | None:
+    """Recognise `select rows.* from pairs join rows on` two columns of the same names in both."""
+    joins = tree.args.get("joins") or []
+    if not (len(joins) == 1 and _is_inner(joins[0]) and _has_only(tree, "joins")):
+        return None
+    inputs = {t.alias_or_name: Input(t.name, t.alias_or_name) for t in tree.find_all(exp.Table)}
+    first, *more = tree.expressions
+    if more or not (isinstance(first, exp.Column) and first.is_star and len(inputs) == 2):
+        return None
+    tests = _conditions(joins[0].args["on"])
+    if len(tests) != 2 or not all(
+        isinstance(test, exp.EQ) and test.this.name == test.expression.name for test in tests
+    ):
+        return None
+    rows = inputs.pop(first.table)
+    return PairFilter(rows, *inputs.values())
+
+
+@dataclass
+class _Operand:
+    """What a sum reads of one input. `factors` numbers expressions from 1; number 0 is "1"."""
+
+    table: str
+    id: exp.Column
+    join_keys: list[exp.Expr]
+    tests: list[str]
+    factors: dict[str, int]
+
+    def number(self, factor: str) -> int:
+        return self.factors.setdefault(factor, len(self.factors))
+
+    @property
+    def query(self) -> str:
+        columns = [f"{_unqualified(self.id)} as id"]
+        columns += [f"{_unqualified(key)} as key{n}" for n, key in enumerate(self.join_keys, 1)]
+        columns += [f"cast({factor} as double) as f{n}" for factor, n in self.factors.items() if n]
+        return f"select {', '.join(columns)} from operand where {' and '.join(self.tests)}"
+
+
+def pair_sum(source: str, joining: str | None, nearest: str | None) -> PairSum:
+    """Take apart a sum over pairs, or raise `ShapeError`.
+
+    `joining` is the SELECT that makes the join, if `source` only groups its rows. `nearest` is a
+    top k between the two.
+    """
+    tree = _parsed(source, "group", "joins", "where")
+    ids = tree.args["group"].expressions if tree.args.get("group") else []
+    _require(len(ids) == 2, "group by two columns")
     tree.set("expressions", [exp.alias_(e.unalias(), e.alias_or_name) for e in tree.expressions])
-    joined, made, given = tree, {}, _without_pairs(tree)
-    if terms:
-        _require(not tree.args.get("joins") and not tree.args.get("where"))
-        joined = _parsed(terms, "joins", "where")
-        made = {each.alias_or_name: each.unalias() for each in joined.expressions}
-        _require(not joined.find(exp.Window, exp.Star, exp.AggFunc))
-        passed = made
-        if top_k:
-            columns = _parsed(top_k, "qualify").expressions
-            _require(top(top_k) and all(isinstance(c.unalias(), exp.Column) for c in columns))
-            passed = {each.alias_or_name: made[each.unalias().name] for each in columns}
-        for column in [*tree.find_all(exp.Column)]:
-            if not column.name.startswith(SETTING):
-                column.replace(passed[column.name].copy())
-    keys, joins = tree.args["group"].expressions, joined.args.get("joins") or []
-    _require(len(keys) == 2 and all(isinstance(key, exp.Column) for key in keys))
-    _require(len(joins) == 1 and joins[0].kind == "INNER" and joins[0].args.get("on"))
-    tables = {table.alias_or_name: table.name for table in joined.find_all(exp.Table)}
-    aliases = [key.table for key in keys]
-    _require(set(aliases) == tables.keys())
-
-    clauses = [joins[0].args["on"], *([where.this] if (where := joined.args.get("where")) else [])]
-    tests = _tests(*clauses)
-    across = [test for test in tests if len(_tables(test)) > 1]
-    distinct = [t for t in across if isinstance(t, exp.NEQ) and {t.this, t.expression} == {*keys}]
-    shared = [test for test in across if test not in distinct]
-    _require(len(shared) == 1 and isinstance(shared[0], exp.EQ))
-    axes = {min(_tables(axis)): axis for axis in (shared[0].this, shared[0].expression)}
-
-    def own_tests(key: exp.Column) -> list[str]:
-        own = [f"({_bare(test)})" for test in tests if _tables(test) <= {key.table}]
-        return own + [f"{_bare(column)} is not null" for column in (key, axes[key.table])]
-
-    # The sides of a self-join number their factors together, so that one query serves both.
-    alike = len({(tables[key.table], *own_tests(key)) for key in keys}) == 1
-    numbers = {"1": 0}
-    factors = [numbers, numbers if alike else dict(numbers)]
-    sums: dict[Products, int] = {((0, 0),): 0}  # The count comes first.
-    for aggregate in [*tree.find_all(exp.AggFunc)]:
-        counts = isinstance(aggregate, exp.Count) and isinstance(aggregate.this, exp.Star)
-        _require(counts or isinstance(aggregate, exp.Sum))
-        products = tuple(
-            (
-                factors[0].setdefault(left, len(factors[0])),
-                factors[1].setdefault(right, len(factors[1])),
-            )
-            for left, right in ([("1", "1")] if counts else _factors(aggregate.this, *aliases))
-        )
-        column = exp.column(f"s{sums.setdefault(products, len(sums))}")
-        aggregate.replace(exp.cast(column, "int" if counts else "double"))
-
-    nearest = None
-    if top_k and (kept := top(top_k)):
-        _require({made[name] for name in kept.groups} == {*keys})
-        tables_used = _tables(made[kept.column])
-        _require(made[kept.tie] in axes.values() and len(tables_used) == 1)
-        side, grade = aliases.index(min(tables_used)), f"grade({_bare(made[kept.column])})"
-        nearest = side, factors[side].setdefault(grade, len(factors[side]))
-
-    sides = []
-    for key, own, name in zip(keys, factors, ("id", "other_id"), strict=True):
-        outputs = [each for each in tree.expressions if each.this == key]
-        _require(len(outputs) == 1)
-        columns = [f"{_bare(key)} as id", f"{_bare(axes[key.table])} as axis"]
-        columns += [f"cast({factor} as double) as f{n}" for factor, n in own.items() if n]
-        query = f"select {', '.join(columns)} from side where {' and '.join(own_tests(key))}"
-        sides.append(Side(Input(tables[key.table], key.table), key.name, outputs[0].alias, query))
+    given = _take_out_given_pairs(tree)
+    joined = _parsed(joining, "joins", "where") if joining else tree
+    top_k = _parsed(nearest, "qualify") if nearest else None
+    if joining:
+        _require(not tree.args.get("where"), "leave any `where` to the SELECT that joins")
+        for inner in filter(None, (top_k, joined)):
+            _inline(tree, inner)
+    left, right, distinct = _operands(joined, tree.args["group"].expressions)
+    sums = _take_out_sums(tree, left, right)
+    by = _nearest_by(top_k, joined, (left, right)) if top_k else None
+    inputs = []
+    for operand, name in ((left, "id"), (right, "other_id")):
+        outputs = [each for each in tree.expressions if each.this == operand.id]
+        _require(len(outputs) == 1, "select each of the two grouped columns once")
+        read = Input(operand.table, operand.id.table)
+        inputs.append(SumInput(read, operand.id.name, outputs[0].alias, operand.query))
         outputs[0].this.replace(exp.column(name))
-    _require(all(_tables(each) <= {""} for each in tree.expressions))
-    plain = {
-        each.alias: int(each.this.this.name[1:])
-        for each in tree.expressions
-        if isinstance(each.this, exp.Cast) and isinstance(each.this.this, exp.Column)
-        if each.this.this.name[1:].isdigit()
-    }
-    finish = f"select {', '.join(map(_sql, tree.expressions))} from sums"
-    return PairSum(sides[0], sides[1], bool(distinct), tuple(sums), plain, finish, nearest, given)
+    _require(
+        all(_tables(each) <= {""} for each in tree.expressions),
+        "use other columns only inside sum()",
+    )
+    by_sql = {f"CAST(s{number} AS DOUBLE)": number for number in range(len(sums))}
+    return PairSum(
+        left=inputs[0],
+        right=inputs[1],
+        n_join_keys=len(left.join_keys),
+        distinct=distinct,
+        sums=sums,
+        columns={e.alias: by_sql[_sql(e.this)] for e in tree.expressions if _sql(e.this) in by_sql},
+        finish=f"select {', '.join(map(_sql, tree.expressions))} from sums",
+        nearest=by,
+        given=given,
+    )
 
 
-def _without_pairs(tree: exp.Select) -> Input | None:
-    """Where a SELECT joins two inputs to a relation of pairs, and groups by those, let it join the
-    two alone. Returns the relation."""
-    joins, keys = tree.args.get("joins") or [], tree.args["group"].expressions
-    if len(joins) != 2:
-        return None
-    pairs = tree.args["from_"].this
-    _require(all(join.kind == "INNER" and join.args.get("on") for join in joins))
-    tests, ends = _tests(*(join.args["on"] for join in joins)), {}
-    for key, join in zip(keys, joins, strict=False):
-        own = join.this.alias_or_name
-        links = [t for t in tests if isinstance(t, exp.EQ) and t.this == key]
-        _require(_tables(key) == {pairs.alias_or_name} and len(links) == 1)
-        _require(_tables(links[0].expression) == {own})
-        _require([each.alias for each in tree.expressions if each.this == key] == [key.name])
-        ends[key.copy()] = links[0].expression
-        tests.remove(links[0])
-    _require(tests)
-    tree.set("from_", exp.From(this=joins[0].this))
-    tree.set("joins", [exp.Join(this=joins[1].this, kind="INNER", on=exp.and_(*tests))])
+def _inline(tree: exp.Select, inner: exp.Select) -> None:
+    """Replace each column of a SELECT by the expression that its input computes for it."""
+    made = {each.alias_or_name: each.unalias() for each in inner.expressions}
+    _require(
+        not any(each.find(exp.Window, exp.Star, exp.AggFunc) for each in inner.expressions),
+        "read a SELECT that names each column, and has no window or aggregate among them",
+    )
     for column in [*tree.find_all(exp.Column)]:
-        column.replace(ends.get(column, column).copy())
-    _require(pairs.alias_or_name not in _tables(tree))
-    return Input(pairs.name, pairs.alias_or_name)
+        if not column.name.startswith(SETTING):
+            _require(column.name in made, f"read a SELECT that has the column {column.name}")
+            made_as = made[column.name].copy()
+            column.replace(made_as if isinstance(made_as, exp.Column) else exp.paren(made_as))
 
 
-def _tests(*clauses: exp.Expr) -> list[exp.Expr]:
-    return [t for c in clauses for t in (c.flatten() if isinstance(c, exp.And) else [c])]
+def _operands(joined: exp.Select, ids: list[exp.Expr]) -> tuple[_Operand, _Operand, bool]:
+    """The two inputs of the join, and whether it says that their ids differ."""
+    joins = joined.args.get("joins") or []
+    _require(len(joins) == 1 and _is_inner(joins[0]), "have one inner join, written with `on`")
+    tables = {table.alias_or_name: table.name for table in joined.find_all(exp.Table)}
+    columns = [each for each in ids if isinstance(each, exp.Column)]
+    _require({c.table for c in columns} == tables.keys(), "group by a column of each input")
+    where = joined.args.get("where")
+    tests = _conditions(joins[0].args["on"], *([where.this] if where else []))
+    _require(not any("" in _tables(test) for test in tests), "name the input of each column")
+    across = [test for test in tests if len(_tables(test)) > 1]
+    distinct = [t for t in across if isinstance(t, exp.NEQ) and {t.this, t.expression} == {*ids}]
+    equalities = [test for test in across if test not in distinct]
+    ends = [end for test in equalities for end in (test.this, test.expression)]
+    _require(
+        equalities
+        and all(isinstance(test, exp.EQ) for test in equalities)
+        and all(len(_tables(end)) == 1 for end in ends),
+        "join on equalities between the two inputs, and at most on `<>` between their ids",
+    )
+
+    def operand(column: exp.Column) -> _Operand:
+        keys = [end for end in ends if _tables(end) == {column.table}]
+        own = [f"({_unqualified(test)})" for test in tests if _tables(test) <= {column.table}]
+        own += [f"{_unqualified(each)} is not null" for each in (column, *keys)]
+        return _Operand(tables[column.table], column, keys, own, {"1": 0})
+
+    left, right = map(operand, columns)
+    if (left.table, left.tests) == (right.table, right.tests):
+        right.factors = left.factors  # In a self-join, one query then serves both.
+    return left, right, bool(distinct)
 
 
-def _factors(expression: exp.Expr, left: str, right: str) -> Factors:
-    """The expression as a sum of products, each of something on the left and on the right."""
+def _take_out_sums(tree: exp.Select, left: _Operand, right: _Operand) -> tuple[Products, ...]:
+    """Replace each aggregate by a column s0, s1, …, and return the terms of each. s0 counts."""
+    sums: dict[Products, int] = {((0, 0),): 0}
+    for aggregate in [*tree.find_all(exp.AggFunc)]:
+        if isinstance(aggregate, exp.Count) and isinstance(aggregate.this, exp.Star):
+            aggregate.replace(exp.cast(exp.column("s0"), "int"))
+            continue
+        _require(
+            isinstance(aggregate, exp.Sum) and not isinstance(aggregate.this, exp.Distinct),
+            "have no aggregate but sum() and count(*)",
+        )
+        terms = _terms(aggregate.this, left.id.table, right.id.table)
+        products = tuple((left.number(one), right.number(other)) for one, other in terms)
+        column = exp.column(f"s{sums.setdefault(products, len(sums))}")
+        aggregate.replace(exp.cast(column, "double"))
+    return tuple(sums)
+
+
+def _terms(expression: exp.Expr, left: str, right: str) -> list[tuple[str, str]]:
+    """The expression as a sum of products, each of a factor of the left and one of the right."""
 
     def times(one: str, other: str) -> str:
-        return other if one == "1" else one if other == "1" else f"({one}) * ({other})"
+        if "1" in (one, other):
+            return other if one == "1" else one
+        return f"({one}) * ({other})"
 
     expression = expression.unnest()
     if _tables(expression) <= {left}:
-        return [(_bare(expression), "1")]
+        return [(_unqualified(expression), "1")]
     if _tables(expression) == {right}:
-        return [("1", _bare(expression))]
-    _require(isinstance(expression, exp.Add | exp.Sub | exp.Mul))
-    first, second = (_factors(e, left, right) for e in (expression.this, expression.expression))
+        return [("1", _unqualified(expression))]
+    _require(
+        isinstance(expression, exp.Add | exp.Sub | exp.Mul),
+        "name the input of each column, and combine the two inputs only by +, - and *",
+    )
+    first, second = (_terms(e, left, right) for e in (expression.this, expression.expression))
     if isinstance(expression, exp.Mul):
         return [(times(a, c), times(b, d)) for a, b in first for c, d in second]
-    if isinstance(expression, exp.Sub):  # The sign makes no factor of its own.
+    if isinstance(expression, exp.Sub):  # The sign joins a factor that is there anyway.
         second = [(times("-1", a), b) if b == "1" else (a, times("-1", b)) for a, b in second]
     return first + second
+
+
+def _nearest_by(
+    top_k: exp.Select, joined: exp.Select, operands: tuple[_Operand, _Operand]
+) -> tuple[int, int]:
+    """Which operand, and which of its factors, a top k of each pair's terms goes by."""
+    kept, made = top(top_k), {each.alias_or_name: each.unalias() for each in joined.expressions}
+    assert kept
+    aliases, measure = [operand.id.table for operand in operands], made[kept.column]
+    _require(
+        {made[name] for name in kept.groups} == {operand.id for operand in operands}
+        and [made[kept.tie]] in [operand.join_keys for operand in operands]
+        and len(_tables(measure)) == 1,
+        "keep each pair's nearest terms by a column of one input, and then by the join key",
+    )
+    which = aliases.index(min(_tables(measure)))
+    return which, operands[which].number(f"grade({_unqualified(measure)})")
+
+
+def _take_out_given_pairs(tree: exp.Select) -> Input | None:
+    """Where a SELECT joins a relation of pairs to two inputs, and groups by those pairs, let it
+    join the two inputs alone. Returns the relation of pairs."""
+    joins, ids = tree.args.get("joins") or [], tree.args["group"].expressions
+    if len(joins) != 2:
+        return None
+    rule = "join two inputs, or join each of two inputs to one id of the pairs that it groups by"
+    pairs = tree.args["from_"].this
+    _require(all(map(_is_inner, joins)), rule)
+    tests, replacements = _conditions(*(join.args["on"] for join in joins)), {}
+    for id_, join in zip(ids, joins, strict=True):
+        links = [t for t in tests if isinstance(t, exp.EQ) and id_ in (t.this, t.expression)]
+        _require(_tables(id_) == {pairs.alias_or_name} and len(links) == 1, rule)
+        own = links[0].expression if links[0].this == id_ else links[0].this
+        _require(_tables(own) == {join.this.alias_or_name}, rule)
+        _require([each.alias for each in tree.expressions if each.this == id_] == [id_.name], rule)
+        replacements[id_.copy()] = own
+        tests.remove(links[0])
+    _require(tests, rule)
+    tree.set("from_", exp.From(this=joins[0].this))
+    tree.set("joins", [exp.Join(this=joins[1].this, on=exp.and_(*tests))])
+    for column in [*tree.find_all(exp.Column)]:
+        column.replace(replacements.get(column, column).copy())
+    _require(pairs.alias_or_name not in _tables(tree), rule)
+    return Input(pairs.name, pairs.alias_or_name)
 
 
 def with_pairs(source: str) -> str | None:
@@ -216,6 +309,5 @@ def with_pairs(source: str) -> str | None:
     ):
         return None
     given = {column.alias_or_name: column.unalias() for column in tree.selects}
-    tests = (given[key].eq(exp.column(f"wanted_{key}")) for key in ("user_id", "item_id"))
-    joined = tree.join("wanted_pairs", on=exp.and_(*tests), join_type="inner").sql("duckdb")
-    return "select" + joined.removeprefix("SELECT")
+    tests = (given[key].eq(exp.column(f"wanted_{key}")) for key in _KEYS)
+    return tree.join("wanted_pairs", on=exp.and_(*tests), join_type="inner").sql("duckdb")

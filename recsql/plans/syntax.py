@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+SETTING = "recsql_setting_"
+"""Takes the place of the colon in `:name` while a SELECT is parsed and translated."""
+
 
 @dataclass(frozen=True)
 class Input:
@@ -25,62 +28,79 @@ class Bytewise:
 
 
 @dataclass(frozen=True)
-class Select:
-    """A file's CTE or its final SELECT. `pieces` is its SQL for one dialect, and `source` the SQL
-    that it was made from. A `plain` one only picks rows and columns of one input, and a
-    `row_by_row` one also keeps every row."""
-
-    comment: str
-    source: str
-    inputs: tuple[Input, ...]
-    pieces: tuple[str | Input | Setting | Bytewise, ...]
-    plain: bool
-    row_by_row: bool
-
-
-@dataclass(frozen=True)
-class Side:
-    """One input of a `PairSum`. Its `key` column is called `output` in the result. `query` reads
-    `side`, and selects `id`, `axis` and the factors `f1`, `f2`, …; factor 0 is the number 1."""
-
-    input: Input
-    key: str
-    output: str
-    query: str
-
-
-Products = tuple[tuple[int, int], ...]
-"""A sum's terms: each a factor of the left side, and the factor of the right that it multiplies."""
-
-
-@dataclass(frozen=True)
-class PairSum:
-    """A SELECT that joins two inputs on one column, groups by a key of each, and sums products.
-
-    `finish` is that SELECT over `sums`, whose columns are `id`, `other_id`, `s0`, `s1`, ….
-    `columns` names the results that are nothing but one sum. With `distinct`, the keys differ.
-    With `nearest`, a side and one of its factors, a pair sums only the k terms where that is
-    highest. `given` is a third input with the only pairs that are summed, each of them once.
-    """
-
-    left: Side
-    right: Side
-    distinct: bool
-    sums: tuple[Products, ...]
-    columns: Mapping[str, int]
-    finish: str
-    nearest: tuple[int, int] | None
-    given: Input | None
-
-
-@dataclass(frozen=True)
 class Top:
-    """A SELECT that keeps the rows with the highest `column`, and then the first `tie`, in each
-    group of its one input. `k` names the setting that says how many, and `rest` is the SELECT
-    without that cut."""
+    """A SELECT that keeps, in each group of its one input, the k rows with the highest `column`
+    and then the lowest `tie`. `k` is the name of a setting, and `uncut` is the SELECT without
+    that cut."""
 
     groups: tuple[str, ...]
     column: str
     tie: str
     k: str
-    rest: str
+    uncut: str
+
+
+@dataclass(frozen=True)
+class PairFilter:
+    """A SELECT that keeps those of its `rows` whose two ids are among `pairs`."""
+
+    rows: Input
+    pairs: Input
+
+
+@dataclass(frozen=True)
+class Select:
+    """A file's CTE, or its final SELECT."""
+
+    comment: str
+    #: The SQL as it was written.
+    source: str
+    inputs: tuple[Input, ...]
+    #: The SQL for one dialect, with markers for what a plan fills in.
+    pieces: tuple[str | Input | Setting | Bytewise, ...]
+    #: It only picks rows and computes columns, with no join, grouping or window.
+    plain: bool
+    #: It is plain, and gives one row for each row of its one input.
+    row_by_row: bool
+    #: It is marked with the comment `-- Sum over pairs.`
+    is_pair_sum: bool
+    top: Top | None
+    pair_filter: PairFilter | None
+
+
+@dataclass(frozen=True)
+class SumInput:
+    """One input of a `PairSum`. Its column `id` is called `output` in the result. `query` reads
+    the input as `operand`, and selects the id, the join keys and the factors 1, 2, …."""
+
+    input: Input
+    id: str
+    output: str
+    query: str
+
+
+Products = tuple[tuple[int, int], ...]
+"""The terms of a sum. Each is the number of a factor of the left input, and of the factor of the
+right input that it multiplies. Factor 0 is the number 1."""
+
+
+@dataclass(frozen=True)
+class PairSum:
+    """A SELECT that joins two inputs on equal join keys, groups by an id of each, and sums
+    products of their columns."""
+
+    left: SumInput
+    right: SumInput
+    n_join_keys: int
+    #: The two ids of a pair must differ.
+    distinct: bool
+    #: The first is the count of joined rows.
+    sums: tuple[Products, ...]
+    #: The columns of the result that are nothing but one sum, and its number.
+    columns: Mapping[str, int]
+    #: Computes the result from a relation `sums`, whose columns are id, other_id, s0, s1, ….
+    finish: str
+    #: An input (0 or 1) and one of its factors. A pair sums only the k terms where it is highest.
+    nearest: tuple[int, int] | None
+    #: A third input, with the only pairs that are summed.
+    given: Input | None

@@ -19,11 +19,11 @@ from typing import TypeVar, cast
 
 from recsql.errors import RecsqlError
 from recsql.plans.dialects import DUCKDB, Dialect
-from recsql.plans.syntax import PairSum, Select, Top
+from recsql.plans.syntax import PairSum, Select
 
 T = TypeVar("T")
 _HERE = Path(__file__).parent
-_ALL_KEPT = threading.Event()
+_ALL_CACHED = threading.Event()
 _OPPOSITES = {"user": "item", "item": "user"}
 
 
@@ -41,12 +41,14 @@ def files() -> dict[str, Path]:
 
 @cache
 def _parser_stamp() -> list[int]:
+    """When the files changed that a parse depends on, besides the SQL itself."""
     parser = importlib.util.find_spec("sqlglot")
     paths = [*_HERE.glob("*.py"), *(resource("sql") / "functions").iterdir()]
     return sorted(p.stat().st_mtime_ns for p in (*paths, Path(str(parser and parser.origin))))
 
 
-def _kept(work: Callable[[], T], *key: object) -> T:
+def _cached(work: Callable[[], T], *key: object) -> T:
+    """The result of some parsing: from the disk, or else computed and, if possible, saved."""
     name = hashlib.sha256(repr((key, _parser_stamp())).encode()).hexdigest()[:32]
     path = _HERE / "__pycache__" / f"{name}.parsed"
     with suppress(OSError, EOFError, pickle.UnpicklingError):
@@ -56,8 +58,9 @@ def _kept(work: Callable[[], T], *key: object) -> T:
         path.parent.mkdir(exist_ok=True)
         draft.write_bytes(pickle.dumps(result))
         draft.replace(path)
-        if not _ALL_KEPT.is_set():
-            _ALL_KEPT.set()  # With the parser loaded anyway, spare later processes from loading it.
+        if not _ALL_CACHED.is_set():
+            # The parser is loaded now. Parse every file, so that no later process must load it.
+            _ALL_CACHED.set()
             for file in filter(str.isidentifier, files()):
                 selects(file, DUCKDB)
     return result
@@ -65,7 +68,7 @@ def _kept(work: Callable[[], T], *key: object) -> T:
 
 def _version(file: str, dialect: Dialect) -> tuple[str, str]:
     """The text to use for a dialect, and the dialect that it is written in."""
-    if file.startswith("select "):  # plumbing that is too small for a file
+    if len(file.split()) > 1:  # It is no name but a SELECT, which is too small for a file.
         return file, DUCKDB.name
     if own := files().get(f"{file}.{dialect.family}"):
         return own.read_text(encoding="utf-8"), dialect.name
@@ -92,27 +95,25 @@ def selects(file: str, dialect: Dialect, swapped: bool = False) -> dict[str, Sel
 
         return parsing.selects(text, written, dialect.name, function)
 
-    return _kept(parse, text, dialect.name)
+    return _cached(parse, text, dialect.name)
 
 
 @cache
-def pair_sum(source: str, terms: str | None, nearest: str | None) -> PairSum | None:
-    def parse() -> PairSum | None:
+def pair_sum(label: str, source: str, joining: str | None, nearest: str | None) -> PairSum:
+    """See `shapes.pair_sum`. An error calls the SELECT by its `label`."""
+
+    def parse() -> PairSum:
         from recsql.plans import shapes
 
-        return shapes.pair_sum(source, terms, nearest)
+        try:
+            return shapes.pair_sum(source, joining, nearest)
+        except shapes.ShapeError as error:
+            raise RecsqlError(
+                f"{label} is marked `-- Sum over pairs.`, so it must {error}. "
+                "Rewrite it, or remove the mark to let SQL compute it, which is far slower."
+            ) from None
 
-    return _kept(parse, "pair_sum", source, terms, nearest)
-
-
-@cache
-def top(source: str) -> Top | None:
-    def parse() -> Top | None:
-        from recsql.plans import shapes
-
-        return shapes.top(source)
-
-    return _kept(parse, "top", source) if "qualify" in source else None
+    return _cached(parse, "pair_sum", source, joining, nearest)
 
 
 @cache
@@ -122,4 +123,4 @@ def with_pairs(source: str) -> str | None:
 
         return shapes.with_pairs(source)
 
-    return _kept(parse, "with_pairs", source)
+    return _cached(parse, "with_pairs", source)

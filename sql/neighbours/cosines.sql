@@ -1,5 +1,6 @@
 -- One row per ordered item pair: the cosine of their shared ratings alone.
 with shared_ratings as (
+    -- Sum over pairs.
     select
         one.item_id, other.item_id as other_item_id, count(*) as support,
         sum(one.rating * other.rating) as product,

@@ -2,6 +2,7 @@
 -- that it has turns that term's absence in the prior into a presence.
 -- Input: documents (id, text).
 with evidence as (
+    -- Sum over pairs.
     select
         term_counts.id,
         term_chances.label,

@@ -2,6 +2,7 @@
 -- term, with add-one smoothing.
 -- Input: documents (id, text).
 with seen as (
+    -- Sum over pairs.
     select
         term_counts.term,
         documents.label,

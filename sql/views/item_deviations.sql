@@ -1,5 +1,6 @@
 -- One row per ordered item pair: how much higher its shared raters put item_id (Lemire 2005).
 with shared_ratings as (
+    -- Sum over pairs.
     select
         one.item_id, other.item_id as other_item_id,
         sum(one.rating - other.rating) as difference, count(*) as support

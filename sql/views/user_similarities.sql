@@ -1,6 +1,7 @@
 -- One row per ordered user pair: how alike their ratings are or, where one of them has
 -- too few ratings to tell, what they bought or used.
 with shared_ratings as (
+    -- Sum over pairs.
     select
         one.user_id, other.user_id as other_user_id, count(*) as support,
         sum(one.rating * other.rating) as product,

@@ -19,7 +19,7 @@ Array = NDArray[Any]
 class Numbering:
     """The distinct ids of a column, numbered from 0 in ascending order."""
 
-    def __init__(self, column: pa.ChunkedArray) -> None:
+    def __init__(self, column: pa.ChunkedArray | pa.Array) -> None:
         self.ids = pc.unique(column).drop_null().sort()
 
     def __len__(self) -> int:
@@ -43,19 +43,48 @@ class Numbering:
         return pa.DictionaryArray.from_arrays(numbers.view(np.int32), self.ids, safe=False)
 
 
+class JoinKeys:
+    """The distinct join keys of some rows, numbered from 0. A key may have several columns, and
+    keys of one column are numbered in ascending order. `of_rows` has each row's number."""
+
+    def __init__(self, columns: list[pa.ChunkedArray]) -> None:
+        self._columns = [Numbering(column) for column in columns]
+        self._prefixes: list[Numbering] = []  # of the first two columns, the first three, …
+        self.of_rows = self._numbers(columns)
+        self._distinct = [self._columns[0].ids]
+        if self._prefixes:
+            examples = np.empty(len(self._prefixes[-1]), np.int64)
+            examples[self.of_rows] = np.arange(len(self.of_rows))
+            self._distinct = [column.take(examples) for column in columns]
+
+    def __len__(self) -> int:
+        return len(self._distinct[0])
+
+    def _numbers(self, columns: list[pa.ChunkedArray]) -> "Numbers":
+        numbers = self._columns[0].numbers(columns[0])
+        for step, (values, column) in enumerate(zip(self._columns[1:], columns[1:], strict=True)):
+            # Each part is at least -1, so no two different pairs of parts give the same integer.
+            both = pa.array(numbers.astype(np.int64) * (len(values) + 1) + values.numbers(column))
+            if step == len(self._prefixes):
+                self._prefixes.append(Numbering(both))
+            numbers = self._prefixes[step].numbers(both)
+        return numbers
+
+    def numbers_in(self, other: "JoinKeys") -> "Numbers":
+        """For each of these keys, the number that it has among the others, or -1."""
+        return other._numbers(self._distinct)
+
+
 class Operand:
-    """One input, whose columns are an id, a join key and the factors. `ids` numbers the ids that
-    count, if those are not just the ones that it has."""
+    """One input, whose columns are an id, the join keys and the factors. `ids` numbers the ids
+    that count, if those are not just the ones that it has."""
 
-    def __init__(self, rows: pa.Table, ids: Numbering | None = None) -> None:
-        def numbered(column: pa.ChunkedArray, given: Numbering | None) -> tuple[Numbering, Array]:
-            numbering = Numbering(column) if given is None else given
-            return numbering, numbering.numbers(column)
-
-        with ThreadPoolExecutor(2) as pool:
-            both = pool.map(numbered, rows.columns[:2], (ids, None))
-            (self.ids, self._id_numbers), (self.keys, self._key_numbers) = both
-        self._factors = rows.columns[2:]
+    def __init__(self, rows: pa.Table, n_join_keys: int, ids: Numbering | None = None) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            keys = pool.submit(JoinKeys, rows.columns[1 : 1 + n_join_keys])
+            self.ids = Numbering(rows.column(0)) if ids is None else ids
+            self._id_numbers = self.ids.numbers(rows.column(0))
+        self.keys, self._factors = keys.result(), rows.columns[1 + n_join_keys :]
 
     def __len__(self) -> int:
         return len(self._id_numbers)
@@ -63,19 +92,19 @@ class Operand:
     @cached_property
     def by_id(self) -> "Matrix":
         """A row for each id, and a column for each join key."""
-        return matrix(self._id_numbers, self._key_numbers, len(self.ids), *self._factors)
+        return matrix(self._id_numbers, self.keys.of_rows, len(self.ids), *self._factors)
 
     @cached_property
     def by_key(self) -> "Matrix":
         """A row for each join key, and a column for each id."""
-        return matrix(self._key_numbers, self._id_numbers, len(self.keys), *self._factors)
+        return matrix(self.keys.of_rows, self._id_numbers, len(self.keys), *self._factors)
 
     def joined_rows(self, other: "Operand") -> Array:
         """For each id, how many rows a join with the other operand gives."""
-        counted = other._key_numbers[other._id_numbers >= 0]
+        counted = other.keys.of_rows[other._id_numbers >= 0]
         # A join key that the other lacks has the number -1, and so finds the spare 0 at the end.
         sizes = np.bincount(counted, minlength=len(other.keys) + 1).astype(float)
-        matches = sizes[other.keys.numbers(self.keys.ids)].take(self._key_numbers)
+        matches = sizes[self.keys.numbers_in(other.keys)].take(self.keys.of_rows)
         return np.bincount(self._id_numbers + 1, matches, len(self.ids) + 1)[1:]
 
 

@@ -50,8 +50,8 @@ class Product:
             for own, theirs in products
         ]
         self._terms = np.array(terms, np.int32)
-        self._right_keys = right.keys.numbers(left.keys.ids)
-        self._left_keys = left.keys.numbers(right.keys.ids)
+        self._right_keys = left.keys.numbers_in(right.keys)
+        self._left_keys = right.keys.numbers_in(left.keys)
 
     @cached_property
     def _joined_rows(self) -> Array:

@@ -6,6 +6,7 @@ with sizes as (
 ),
 
 shared_baskets as (
+    -- Sum over pairs.
     select
         one.item_id, other.item_id as other_item_id,
         sum(sqrt(one.strength) * sqrt(other.strength)) as shared, count(*) as support

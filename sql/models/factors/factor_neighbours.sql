@@ -27,6 +27,7 @@ asked_directions as (
     where item_id in (select asked.item_id from asked)
 )
 
+-- Sum over pairs.
 select
     one.item_id, other.item_id as other_item_id, sum(one.value * other.value) as weight,
     cast(sum(other.n_users) / count(*) as bigint) as support

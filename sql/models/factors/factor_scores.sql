@@ -9,6 +9,7 @@ with products as (
     inner join item_factors as item on own.dimension = item.dimension
 )
 
+-- Sum over pairs.
 select
     user_id, item_id, sum(user_value * item_value) as raw_score,
     cast(sum(n_items) / count(*) as bigint) as support, 1 as factor

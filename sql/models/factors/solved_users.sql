@@ -35,6 +35,7 @@ item_cells as (
 ),
 
 cells as (
+    -- Sum over pairs.
     select
         own.user_id, item.cell,
         sum(own.target * item.per_target + own.weight * item.per_weight) as total

@@ -10,6 +10,7 @@ with terms as (
 ),
 
 summed as (
+    -- Sum over pairs.
     select
         user_id, item_id, sum(weight * value) as total, count(*) as support,
         :gain / (sum(weight) + sqrt(:damping * sum(weight))) as factor

@@ -21,6 +21,7 @@ norms as (
 ),
 
 shared_ratings as (
+    -- Sum over pairs.
     select
         one.item_id, other.item_id as other_item_id,
         sum(one.rating * other.rating) as product, count(*) as support

@@ -23,6 +23,7 @@ steps as (
 ),
 
 walks as (
+    -- Sum over pairs.
     select
         one.item_id, other.item_id as other_item_id,
         sum(one.leaving * other.arriving) as weight, count(*) as support

@@ -8,6 +8,7 @@ with terms as (
     inner join item_deviations as pair on own.item_id = pair.other_item_id
 )
 
+-- Sum over pairs.
 select
     user_id, item_id, sum(weight * value) / sum(weight) as raw_score,
     cast(sum(support) as bigint) as support, 1 / sum(weight) as factor

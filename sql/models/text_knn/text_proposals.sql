@@ -20,6 +20,7 @@ leading_terms as (
 ),
 
 shared_words as (
+    -- Sum over pairs.
     select one.item_id, other.item_id as other_item_id, sum(one.weight * other.weight) as weight
     from term_weights as one
     inner join leading_terms as other

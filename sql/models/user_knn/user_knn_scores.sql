@@ -14,6 +14,7 @@ terms as (
     ) <= :k
 )
 
+-- Sum over pairs.
 select
     user_id, item_id, sum(weight * value) / sum(weight) as raw_score,
     count(*) as support, 1 / sum(weight) as factor

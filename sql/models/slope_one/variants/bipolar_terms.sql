@@ -2,6 +2,7 @@
 -- the deviations of those who did so with both items, and likewise below.
 -- Input: own_sided_ratings (sided_ratings.sql over own_ratings).
 with shared_ratings as (
+    -- Sum over pairs.
     select
         one.item_id, other.item_id as other_item_id, count(*) as support,
         sum(one.high * other.high) as n_high, sum(one.low * other.low) as n_low,

@@ -2,6 +2,7 @@
 -- other order. Summing per other user first needs no item pairs, so a list without
 -- a fit costs one pass over the ratings.
 with shared_items as (
+    -- Sum over pairs.
     select
         own.user_id, rated.user_id as other_user_id,
         cast(count(*) as double) as n_shared, sum(own.rating - rated.rating) as gap
@@ -10,6 +11,7 @@ with shared_items as (
     group by own.user_id, rated.user_id
 )
 
+-- Sum over pairs.
 select
     shared_items.user_id, rated.item_id,
     sum(shared_items.n_shared * rated.rating + shared_items.gap)
