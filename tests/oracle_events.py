@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections import Counter, defaultdict
+from types import MappingProxyType
 
 from tests.oracle import Oracle, best, positive, transposed
 
@@ -111,3 +112,42 @@ class Purchases(Oracle):
         exponents = (weights[name] for name in ("popularity", "fast_trend", "slow_trend"))
         prior = math.prod(map(pow, self.signals(item), exponents))
         return prior * (weights["base"] + linked + repeats * habit.get(item, 0)), None
+
+
+class Reactions(Oracle):
+    """`frame` has a row per rating or typed event, each at a time of its own: user_id, item_id,
+    rating, event and rated_at. Ratings are one to five stars, and both ends occur."""
+
+    WEIGHTS = MappingProxyType(
+        {"impression": 0, "view": 1, "like": 3, "purchase": 4}
+        | {"skip": -1, "unlike": -3, "dislike": -4}
+    )
+
+    def __init__(self, frame):
+        self.users = defaultdict(lambda: defaultdict(list))
+        for row in frame.sort_values("rated_at").itertuples():
+            self.users[row.user_id][row.item_id].append(row.event or row.rating)
+        self.items = transposed(self.users)
+
+    def strength(self, events):
+        """`events` holds the types and the ratings of one user and item, oldest first."""
+        opinions = [place for place, event in enumerate(events) if event in ("like", "dislike")]
+        latest = max(opinions, default=-1)
+        ratings = [event for event in events[latest + 1 :] if event not in self.WEIGHTS]
+        if ratings:
+            return {1: -0.5, 2: -0.125, 3: 0.5, 4: 0.875, 5: 1}[ratings[-1]]
+        opinion, total = self.WEIGHTS[events[latest]] if opinions else 0, 0
+        for place, event in enumerate(events):
+            weight = self.WEIGHTS.get(event, 0)
+            agrees = weight * opinion >= 0
+            if agrees or (place > latest and abs(weight) >= abs(opinion)):
+                total += weight
+        if total == 0:
+            return 0
+        return (1 + math.log(abs(total))) * (0.625 if total > 0 else -0.5)
+
+    def strengths(self):
+        return {
+            user: {item: self.strength(events) for item, events in own.items()}
+            for user, own in self.users.items()
+        }

@@ -7,7 +7,7 @@ from recsql.engines.base import Rows
 from recsql.jobs.runner import Runner
 from recsql.models.declaration import as_text
 from recsql.plans.plan import step
-from recsql.serving import fitting
+from recsql.serving import fitting, unknown_types
 from recsql.state import relations
 from recsql.state.installation import Installation, State
 
@@ -18,7 +18,7 @@ COLUMNS = ["model", "algorithm", "settings", "fitted_at", "stale", "changed_user
 class Status:
     """`models` has a dict per stored model. `changed_users` counts users whose rows differ from
     what its last fit saw; it and `stale` are None for a model that answers live. `learned` says
-    in words what a fit learned."""
+    in words what a fit learned. `unknown_events` lists the types of event that have no weight."""
 
     source: str
     ratings: int
@@ -27,12 +27,16 @@ class Status:
     items: int
     described_items: int
     models: list[dict[str, Any]]
+    unknown_events: list[str]
 
     def summary(self) -> str:
-        return (
+        counts = (
             f"{self.ratings:,} ratings and {self.interactions:,} interactions in {self.source}; "
             f"{self.users:,} users, {self.items:,} items, {self.described_items:,} described."
         )
+        if self.unknown_events:
+            return f"{counts}\n{unknown_types.describe(self.unknown_events)}"
+        return counts
 
     def rows(self) -> Rows:
         def shown(name: str, value: Any) -> Any:
@@ -70,7 +74,8 @@ def status(installation: Installation) -> Status:
         models = [_model(runner, installation, state, n, changed.get(n)) for n in names]
         totals = engine.run(state.data.render("ratings", counts)).rows[0]
         described = engine.value(state.data.render("items", "count(*)"))
-    return Status(source, totals[0], totals[1], totals[2], totals[3], described, models)
+        unknown = unknown_types.find(installation)
+    return Status(source, totals[0], totals[1], totals[2], totals[3], described, models, unknown)
 
 
 def _changed_users(runner: Runner, installation: Installation, state: State) -> dict[str, int]:

@@ -18,6 +18,10 @@ _KINDS = {
     -4.0: "dislike thumbs_down hide not_interested return refund cancel",
 }
 USUAL = {name: weight for weight, names in _KINDS.items() for name in names.split()}
+_OPINIONS = {
+    *("like", "favorite", "favourite", "thumbs_up"),
+    *("dislike", "thumbs_down", "hide", "not_interested"),
+}
 _ALIASES = {
     "pv": "view",
     "visit": "view",
@@ -66,6 +70,18 @@ def _usual(name: str) -> str:
 
 def usual_weight(name: str) -> float | None:
     return USUAL.get(_usual(name))
+
+
+def opinions(weights: Mapping[str, float]) -> list[str]:
+    """The types that say outright whether a user likes an item, so that the latest one stands.
+    A type whose name says nothing is one if it weighs at least as much as a like, either way."""
+
+    def is_opinion(name: str, weight: float) -> bool:
+        if usual := _usual(name):
+            return usual in _OPINIONS and weight != 0
+        return abs(weight) >= USUAL["like"]
+
+    return [name for name, weight in weights.items() if is_opinion(name, weight)]
 
 
 def deeds(names: Iterable[str]) -> dict[str, str | None]:

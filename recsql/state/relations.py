@@ -14,12 +14,13 @@ from recsql.state import event_types
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 
 Duplicates = Literal["latest", "first", "mean", "error"]
-DUPLICATES = {
-    "latest": "latest_events",
-    "first": "first_events",
-    "mean": "events",
-    "error": "events",
+DUPLICATES: dict[str, Step] = {
+    "latest": inline("latest_ratings"),
+    "first": inline("first_ratings"),
+    "mean": inline("combined_events"),
+    "error": inline("combined_events"),
 }
+"""The step that makes one row of a user's repeated ratings of an item, under each rule."""
 
 Namer = Callable[[Sequence[str]], str]
 """Spells a table's name for the engine. A name of one part is in recsql's own schema."""
@@ -29,15 +30,23 @@ def resolved(duplicates: str) -> Nodes:
     """Binds `ratings` to one row per user and item of `events`."""
     if duplicates not in DUPLICATES:
         raise RecsqlError(f"duplicates must be one of {', '.join(DUPLICATES)}, not {duplicates!r}.")
-    counted = DUPLICATES[duplicates]
-    nodes: Nodes = {} if counted == "events" else {counted: inline(counted)}
-    return nodes | {"ratings": inline("combined_events", events=counted)}
+    return {"ratings": DUPLICATES[duplicates]}
 
 
 def _column(table: ForeignTable, role: str, dialect: Dialect, kind: str | None = None) -> str:
     kind = kind or table.casts.get(role)
     column = Raw(dialect.quote(table.columns[role]) if role in table.columns else "null")
     return dialect.cast(column, kind) if kind else column
+
+
+def _user(source: ForeignTable, dialect: Dialect) -> str:
+    """The user's id. Of several columns, it is the first that has a value."""
+    ids = [_column(source, role, dialect) for role in source.columns if role.startswith("user")]
+    if len(ids) < 2:
+        return ids[0] if ids else dialect.cast(None, "bigint")
+    if kind := source.casts.get("any_user"):
+        ids = [f"nullif({dialect.cast(Raw(column), kind)}, '')" for column in ids]
+    return f"coalesce({', '.join(ids)})"
 
 
 def _time(source: ForeignTable, dialect: Dialect) -> str:
@@ -61,7 +70,7 @@ def source_rows(origin: Origin, dialect: Dialect, table: str) -> Source:
     source = origin.ratings
     number = _column(source, "rating", dialect, "double")
     columns = {
-        "user_id": _column(source, "user", dialect, None if "user" in source.columns else "bigint"),
+        "user_id": _user(source, dialect),
         "item_id": _column(source, "item", dialect),
         "rating": number if origin.has_ratings else dialect.cast(None, "double"),
         "rated_at": _time(source, dialect),
@@ -79,35 +88,61 @@ def weights(event_weights: Mapping[str, float], dialect: Dialect) -> Source:
     return Source(dialect.values(columns, list(event_weights.items())))
 
 
-def usable(rows: Source, *, typed: bool, unrated: float | None = None) -> Nodes:
-    """Binds `usable_events` to those of the rows that count. Types need `event_weights`."""
+def usable(rows: Node, *, typed: bool, counted: bool = True) -> Nodes:
+    """Binds `usable_events` to those of the rows that count. Rows that are both `typed` and
+    `counted` need `event_weights` to be bound as well."""
     nodes: Nodes = {"source_rows": rows}
     last = "source_rows"
-    if unrated is not None:
-        nodes["unmarked_rows"] = Step("unmarked_rows", values={"unrated": unrated}, inline=True)
-        last = "unmarked_rows"
     if typed:
-        nodes["typed_rows"], last = inline("typed_rows", source_rows=last), "typed_rows"
+        nodes["typed_rows"], last = inline("typed_rows"), "typed_rows"
+    if typed and counted:
+        nodes["unsigned_rows"], last = inline("unsigned_rows"), "unsigned_rows"
     return nodes | {"usable_events": inline("usable_events", source_rows=last)}
 
 
+def usable_in_place(
+    rows: Source, *, typed: bool, counted: bool = True, unrated: float | None = None
+) -> Nodes:
+    """`usable`, for rows that are read and not stored. Their placeholders become nulls here. A
+    load stores a time as it was given, and that is judged whenever the store is read."""
+    unmarked = Step("unmarked_rows", {"source_rows": "raw_rows"}, {"unrated": unrated}, inline=True)
+    return usable(unmarked, typed=typed, counted=counted) | {"raw_rows": rows}
+
+
+_LESS_RETURNS: Nodes = {
+    "returned_units": inline("returned_units"),
+    "events": inline("unreturned_events"),
+}
+
+
+def source_weights(catalog: Catalog) -> dict[str, float]:
+    """The weight of each type of event that the table behind `use` may hold. It can gain a type
+    at any time, so the usual ones are included."""
+    if catalog.origin and "event" in catalog.origin.ratings.columns:
+        return event_types.USUAL | catalog.event_weights
+    return {}
+
+
 def _foreign(catalog: Catalog, origin: Origin, dialect: Dialect, name: Namer) -> Nodes:
-    typed = "event" in origin.ratings.columns
     rows = source_rows(origin, dialect, name(origin.ratings.name))
-    nodes = usable(rows, typed=typed, unrated=origin.unrated) | resolved(origin.duplicates)
+    known = source_weights(catalog)
+    nodes = usable_in_place(
+        rows, typed=bool(known), counted=origin.has_counts, unrated=origin.unrated
+    )
     if origin.has_counts:
-        nodes |= {"returned_units": inline("returned_units"), "events": inline("unreturned_events")}
+        nodes |= _LESS_RETURNS
     else:
         nodes["events"] = nodes.pop("usable_events")
-    # The table may gain a type at any time.
-    known = event_types.USUAL | catalog.event_weights if typed else {}
-    return nodes | _occasions(known, dialect, nodes["ratings"] if origin.has_ratings else None)
+    nodes |= resolved(origin.duplicates)
+    if origin.has_ratings:
+        return nodes | _occasions(known, dialect, nodes["ratings"])
+    # Without ratings there is none to choose, and adding up is quicker than sorting.
+    return nodes | resolved("mean") | _occasions(known, dialect)
 
 
 def events_of(rows: Source, event_weights: Mapping[str, float], dialect: Dialect) -> Nodes:
     """Binds `occasions` to those of a file's rows, as a load would leave them."""
-    nodes = usable(rows, typed=bool(event_weights)) | resolved("latest")
-    nodes |= {"returned_units": inline("returned_units"), "events": inline("unreturned_events")}
+    nodes = usable_in_place(rows, typed=bool(event_weights)) | _LESS_RETURNS | resolved("latest")
     return nodes | _occasions(event_weights, dialect, nodes["ratings"])
 
 
@@ -118,22 +153,41 @@ def _stored(catalog: Catalog, dialect: Dialect, name: Namer) -> Nodes:
         "unlogged_counts": inline("unlogged_counts"),
     }
     if not catalog.has_events:
-        return nodes | {"events": inline("plain_events"), "occasions": inline("plain_occasions")}
-    nodes["events"] = inline("stored_events")
-    return nodes | _occasions(catalog.event_weights, dialect, "events")
+        plain = inline("plain_occasions", events="ratings")
+        return nodes | {"events": inline("plain_events"), "occasions": plain}
+    return nodes | {"events": inline("stored_events")} | _occasions(catalog.event_weights, dialect)
 
 
-def _occasions(event_weights: Mapping[str, float], dialect: Dialect, rated: Node | None) -> Nodes:
-    """`rated` holds one rating at most per user and item of `events`, if there can be any."""
-    nodes: Nodes = {"interactions": inline("interactions")}
-    last = "interactions"
-    if event_weights:
-        last = "weighed_interactions"
-        nodes |= {"event_weights": weights(event_weights, dialect), last: inline(last)}
-    if rated is None:
-        return nodes | {"occasions": nodes[last]}
-    both = inline("occasions", weighed_interactions=last)
-    return nodes | {"combined_events": rated, "occasions": both}
+def _occasions(
+    event_weights: Mapping[str, float], dialect: Dialect, resolved_ratings: Node | None = None
+) -> Nodes:
+    """Binds `occasions` over `events`, with no step that the data does not need: on DuckDB, each
+    one slows every request. `resolved_ratings` is given where `events` may repeat a rating."""
+    nodes: Nodes = {"event_weights": weights(event_weights, dialect)}
+    inputs = {}
+    if resolved_ratings is not None:
+        nodes["resolved_ratings"] = resolved_ratings
+        nodes["separated_events"] = inline("separated_events")
+        inputs["events"] = "separated_events"
+    lookup = {"type_weight": _weight_lookup(event_weights, dialect)}
+    weighed = Step("occasions", inputs, lookup, inline=True)
+    opinions = event_types.opinions(event_weights)
+    if not opinions:
+        return nodes | {"occasions": weighed}
+    listed = {"opinions": Raw(", ".join(map(dialect.literal, opinions)))}
+    settled = Step("latest_opinions", values=listed, inline=True)
+    return nodes | {"weighed_events": weighed, "occasions": settled}
+
+
+def _weight_lookup(event_weights: Mapping[str, float], dialect: Dialect) -> Raw:
+    """The weight of the type in the column `event`. This plans sooner than a join does."""
+    if not event_weights:
+        return Raw(dialect.literal(1.0))
+    branches = " ".join(
+        f"when {dialect.literal(name)} then {dialect.literal(float(weight))}"
+        for name, weight in event_weights.items()
+    )
+    return Raw(f"case event {branches} else 0 end")
 
 
 def foreign_items(items: ForeignTable, dialect: Dialect, table: str) -> Source:

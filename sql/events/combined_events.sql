@@ -1,5 +1,5 @@
--- One row per user and item: ratings are averaged and interactions add up. A
--- rating keeps its own time. Guests have no row.
+-- One row per user and item: the mean of its ratings, and the sum of its interactions. Its time
+-- is that of its latest rating or, if it has none, of its latest interaction. Guests have no row.
 select
     user_id,
     item_id,

@@ -1,47 +1,29 @@
--- One row per line, with how many of its units were sent back. A return, which
--- has a negative quantity, cancels the buyer's latest purchases before it. So a
--- purchase loses as much as the running total later falls below its own.
--- A guest is known only within one basket.
-with owned as (
+-- One row per line of an order, with how many of its units were sent back. A return is a line
+-- with a negative quantity, and cancels the buyer's latest purchases of the item before it.
+--
+-- To find those, keep a running total of the units. A purchase has been returned by as much as
+-- that total later drops below where the purchase left it. A guest has no id, so a guest's
+-- return cancels only purchases in the same basket.
+-- Inputs: usable_events, or the lines that a load is about to store.
+with running as (
     select
-        usable_events.*,
-        case when usable_events.user_id is null then usable_events.basket_id end as guest
-    from usable_events
-),
-
-numbered as (
-    select
-        owned.*,
-        row_number() over (
-            partition by owned.user_id, owned.item_id, owned.event, owned.guest
-            order by owned.rated_at asc nulls first, sign(owned.quantity) desc, owned.basket_id asc
-        ) as place
-    from owned
-),
-
-running as (
-    select
-        numbered.*,
-        sum(numbered.quantity) over (
-            partition by numbered.user_id, numbered.item_id, numbered.event, numbered.guest
-            order by numbered.place asc nulls first
+        user_id, item_id, rating, rated_at, quantity, basket_id, seq, event,
+        case when user_id is null then basket_id end as guest,
+        sum(quantity) over (
+            partition by user_id, item_id, event, case when user_id is null then basket_id end
+            order by rated_at asc nulls first, sign(quantity) desc, basket_id asc nulls first
+            rows between unbounded preceding and current row
         ) as total
-    from numbered
+    from usable_events
 )
 
 select
-    user_id,
-    item_id,
-    rating,
-    rated_at,
-    quantity,
-    basket_id,
-    seq,
-    event,
+    user_id, item_id, rating, rated_at, quantity, basket_id, seq, event,
     case
         when quantity > 0
             then least(quantity, total - min(total) over (
-                partition by user_id, item_id, event, guest order by place desc
+                partition by user_id, item_id, event, guest
+                order by rated_at desc, sign(quantity) asc nulls first, basket_id desc, total desc
             ))
     end as returned
 from running

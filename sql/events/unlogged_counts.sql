@@ -1,6 +1,6 @@
--- One row per user and item: what ratings counts beyond the log. Counts without
--- a time, basket or type are never logged, and plain SQL may change any count.
--- Only a single interaction can be dated from its row.
+-- One row per user and item: how many of its interactions the event log does not account for.
+-- A count without a time, basket or type is never logged, and plain SQL may change any count.
+-- The time in ratings is kept only where the row stands for exactly one interaction.
 with logged as (
     select
         user_id,

@@ -1,4 +1,5 @@
--- One row per purchase that was not sent back in full, with the units kept.
+-- One row per rating, and per purchase that was not sent back in full. A purchase's quantity is
+-- the units that were kept.
 select
     user_id,
     item_id,
@@ -9,4 +10,4 @@ select
     seq,
     event
 from returned_units
-where grade(kept_units(quantity, returned)) > 0
+where rating is not null or grade(kept_units(quantity, returned)) > 0

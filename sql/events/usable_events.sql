@@ -1,6 +1,6 @@
--- One row per row of the source that counts. It needs an item, and a user or,
--- for a guest, a basket. A row without a rating is an interaction.
--- Input: source_rows, the source under recsql's column names.
+-- One row per row of the source that can be used. It needs an item, a user or (for a guest) a
+-- basket, and a finite rating or a count other than 0. A row without a rating is an interaction.
+-- Inputs: source_rows (the user's table or file, under recsql's column names).
 select
     user_id,
     item_id,

@@ -5,7 +5,7 @@ with moments as (
     select
         rated_at, sum(count(*)) over (order by rated_at desc) / sum(count(*)) over () as share_from
     from occasions
-    where rated_at is not null
+    where rated_at is not null and coalesce(weight, 1) <> 0
     group by rated_at
 ),
 
@@ -17,7 +17,7 @@ cutoff as (
 spans as (
     select user_id, min(rated_at) as first_at, max(rated_at) as last_at
     from occasions
-    where rated_at is not null and user_id is not null
+    where rated_at is not null and user_id is not null and coalesce(weight, 1) <> 0
     group by user_id
     having min(rated_at) < max(rated_at)
 ),

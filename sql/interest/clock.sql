@@ -1,14 +1,7 @@
--- One row: the newest time in seconds, and how many occasions there are, and with a time.
--- A time that is still to come counts only if all are.
+-- One row: the newest time in the data, in seconds, and how many pairs of a user and an item
+-- there are, in all and with a time. A pair counts once however often its user came back to it,
+-- and not at all if its events weigh nothing.
 select
-    coalesce(
-        max(
-            case
-                when in_seconds(rated_at) < in_seconds(current_timestamp) + 86400
-                    then in_seconds(rated_at)
-            end
-        ),
-        max(in_seconds(rated_at))
-    ) as newest,
-    count(*) as n_occasions, count(rated_at) as n_timed
-from occasions
+    max(in_seconds(rated_at)) as newest, count(*) as n_occasions, count(rated_at) as n_timed
+from pair_totals
+where rated_at is not null or rating is not null or weight <> 0

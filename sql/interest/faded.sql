@@ -1,4 +1,5 @@
--- The same strengths, faded by half_life. Input: unfaded (user_id, item_id, rated_at, strength).
+-- One row per user and item: its strength, reduced by its age under the setting half_life.
+-- Inputs: unfaded (user_id, item_id, rated_at, strength).
 select
     unfaded.user_id, unfaded.item_id, unfaded.rated_at,
     unfaded.strength * coalesce(freshness.share, 0) as strength

@@ -1,7 +1,8 @@
--- One row per user and item: the share of its weight that is left at the newest
--- time. Each occasion ages by itself, and stops halving after ten half-lives,
--- before the tie rule would see only zeros. One without a time does not age.
--- Input: clocks (user_id, newest).
+-- One row per user and item: the share of its strength that is left under the setting half_life.
+-- Each event halves once per half_life days, and the share is the weighted mean over the events.
+-- Halving stops after ten half-lives, or old events would all round to 0 and tie. An event
+-- without a time does not age.
+-- Inputs: clocks (clocks.sql, or own_clocks.sql where all_occasions is bound to history).
 with aged as (
     select
         o.user_id, o.item_id, abs(coalesce(o.weight, 1)) as weight,

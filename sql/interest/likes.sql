@@ -1,3 +1,4 @@
--- The strengths above 0. Only these link one item to another, or make it popular.
+-- One row per user and item that they like, which means a strength above 0. Only likes link one
+-- item to another.
 select user_id, item_id, rated_at, strength from strengths
 where grade(strength) > 0

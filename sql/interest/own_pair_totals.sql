@@ -1,6 +1,11 @@
--- pair_totals.sql for the users who are asked about, with the last turn of a supplied history.
+-- pair_totals.sql for the users who are asked about, without the items whose events add up to
+-- nothing, which have no vote. In a history that the caller supplies, turn is an item's place,
+-- which stands in for its time.
 select
-    user_id, item_id, max(rating) as rating, max(rated_at) as rated_at, sum(weight) as weight,
-    max(turn) as turn
-from history
-group by user_id, item_id
+    own.user_id, own.item_id,
+    max(case when own.weight is null then own.rating end) as rating,
+    max(case when own.weight is null or own.weight <> 0 then own.rated_at end) as rated_at,
+    sum(own.weight) as weight, max(own.turn) as turn
+from history as own
+group by own.user_id, own.item_id
+having count(own.weight) < count(*) or grade(sum(own.weight)) <> 0

@@ -1,8 +1,14 @@
--- One row per user and item: how strongly it speaks for the item or, below 0, against it.
--- One to five stars give -0.5, -0.125, 0.5, 0.875 and 1. A count adds its logarithm,
--- so that a huge one cannot swamp the rest.
+-- One row per user and item: its strength, which says how much the user likes the item. A
+-- strength below 0 is a dislike.
+--
+-- A rating x of the way up the scale gives 1 - 2 * (1 - x)^2, and at least -0.5. So one to five
+-- stars give -0.5, -0.125, 0.5, 0.875 and 1.
+-- Without a rating, interactions of total weight q give 1 + ln(q), or q if that is below 1, so a
+-- huge count cannot swamp the rest. That is multiplied by 0.625 where the data also has ratings,
+-- and by -0.5 where the total is negative.
+-- Inputs: pair_totals, or own_pair_totals.sql for the users who are asked about.
 with ends as (
-    -- A scale starts at 1 or 0, even if everyone gave 4s and 5s.
+    -- The bottom is at most 1 (0 on a scale that ends at 1), even if everyone gave 4s and 5s.
     select highest, lowest, least(lowest, case when highest > 1 then 1 else 0 end) as bottom
     from rating_scale
 )

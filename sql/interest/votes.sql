@@ -1,7 +1,7 @@
--- One row per user and item: each of the user's items votes, with its strength,
--- for the items that it leads to. A dislike votes against them.
--- Input: weights (item_id, other_item_id, weight), from the model.
--- Also own_strengths (strengths.sql over history).
+-- One row per user and item that a link leads to: its score, the sum of link weight * strength
+-- over the user's items. A dislike has a negative strength, so it lowers the items it links to.
+-- Inputs: weights (item_id, other_item_id, weight), which are the model's links, and own_strengths
+-- (strengths.sql over the history of the users who are asked about).
 with terms as (
     select
         own_strengths.user_id, weights.other_item_id as item_id, weights.item_id as other_id,

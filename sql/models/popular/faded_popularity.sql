@@ -1,6 +1,7 @@
--- popularity with a half_life: each user who likes an item counts for less as time passes.
+-- One row per item, as in popularity.sql, but under the setting half_life: each user who likes the
+-- item adds the share of their like that has not faded.
 select
-    strengths.item_id, count(*) as n_users,
+    strengths.item_id, count(case when grade(strengths.strength) <> 0 then 1 end) as n_users,
     sum(case when grade(strengths.strength) > 0 then freshness.share else 0 end) as merit
 from strengths
 inner join freshness

@@ -1,5 +1,5 @@
--- One row per user and item: the item's merit, which is the same for everyone.
--- Input: likely_items (item_id, n_users, merit), the items in the model's order.
+-- One row per user and shortlisted item: the item's base score, which is the same for everyone.
+-- Inputs: likely_items (item_id, n_users, merit), which has the model's base scores.
 with terms as (
     select
         shortlist.user_id, shortlist.item_id, shortlist.item_id as other_id,

@@ -1,6 +1,7 @@
--- One row per item: how many users have it and, as its merit, how many of them like it.
+-- One row per item: how many users have it, and its base score (merit), which is how many like it.
+-- A user whose events for the item weigh nothing, as impressions do, is not counted.
 select
-    item_id, count(*) as n_users,
-    cast(sum(case when grade(strength) > 0 then 1 else 0 end) as double) as merit
+    item_id, count(case when grade(strength) <> 0 then 1 end) as n_users,
+    cast(count(case when grade(strength) > 0 then 1 end) as double) as merit
 from strengths
 group by item_id

@@ -1,10 +1,19 @@
--- One row per item: its share of the most likes, how many times more of them than usual
--- are recent, and how well it is liked. An age is the share of all rows that came later,
--- which suits data of any pace. Each measure is damped, since a few rows say little.
--- Input: unrated_items (item_id), which get a row too.
+-- One row per item, with four measures of it:
+--   popularity   its likes, as a share of the most liked item's
+--   fast_trend   how much more recent its likes are than the average item's; 1 is average
+--   slow_trend   the same, over a longer stretch
+--   well_liked   how far its mean strength is above the mean of all items; 1 is average
+--
+-- A user counts at most once for an item, so one user's repeated hits make no trend. The age of a
+-- like is the share of all pairs that came later, which suits data of any pace. Each measure is
+-- pulled toward the average by a few imaginary users, since a few real ones say little.
+-- Inputs: unrated_items (item_id), which are items without events that also need a row.
 with interest as (
+    -- A pair with a strength of 0, such as an impression, keeps its item's row and adds nothing.
     select
-        item_id, rated_at, least(strength, 1) as liking, greatest(least(strength, 1), 0) as liked
+        item_id, least(strength, 1) as liking, greatest(least(strength, 1), 0) as liked,
+        case when grade(strength) <> 0 then 1 end as counted,
+        case when grade(strength) <> 0 then rated_at end as rated_at
     from strengths
 ),
 
@@ -19,7 +28,7 @@ ages as (
 
 sums as (
     select
-        interest.item_id, count(*) as n_users, sum(interest.liking) as liking,
+        interest.item_id, count(interest.counted) as n_users, sum(interest.liking) as liking,
         sum(interest.liked) as n_likes,
         sum(case when ages.age is null then 0 else interest.liked end) as n_timed,
         sum(interest.liked * power(cast(0.5 as double), ages.age / :fast)) as fast,

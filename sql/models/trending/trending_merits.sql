@@ -1,4 +1,5 @@
--- One row per item that someone has: its score, which ../popular/popular_scores.sql gives to all.
+-- One row per item that some user has: its base score (merit), which ../popular/popular_scores.sql
+-- gives to everyone. It is 0 for an item that nobody likes.
 select
     item_id, n_users,
     case
