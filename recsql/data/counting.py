@@ -16,7 +16,7 @@ from recsql.plans.plan import Plan, Source, step
 from recsql.progress import silent
 from recsql.state.catalog import Catalog
 
-_REMEMBERED_LOADS = 1000
+_REMEMBERED_DIGESTS = 200  # a load has one or two
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _merge(job: Job, catalog: Catalog, plan: Plan, counts: str | None, label: st
     if rows is not None and not repeated:
         earlier = [] if counts == "replace" else catalog.load_digests
         digests = dict.fromkeys([*earlier, same, *([added] if counts == "add" else [])])
-        catalog.load_digests = list(digests)[-_REMEMBERED_LOADS:]
+        catalog.load_digests = list(digests)[-_REMEMBERED_DIGESTS:]
     _write(job, plan)
     guests = "count(*) - count(user_id)"
     new, old = (engine.value(plan.render(name, guests)) for name in ("lines", "old_lines"))

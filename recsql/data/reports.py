@@ -134,10 +134,11 @@ class LoadReport(Choices):
     def _totals(self) -> list[str]:
         if not self.items:
             return ["Scale: {:g} to {:g}.".format(*self.scale)] if self.scale else []
-        noun = "rating" if self.range else "interaction"
+        # A stored count may have grown, which is no replacement.
+        noun, verb = ("rating", "replaced") if self.range else ("interaction", "updated")
         merged = f"{_count(self.merged, 'repeat')} added up, " if self.merged else ""
         return [
-            f"{_count(self.added, noun)} added, {self.replaced:,} replaced, {merged}"
+            f"{_count(self.added, noun)} added, {self.replaced:,} {verb}, {merged}"
             f"{_skips(self.reasons)}; {_count(self.users, 'user')}, {_count(self.items, 'item')}."
         ]
 

@@ -153,7 +153,10 @@ def _read_file(
     if mark == b"PAR1":
         from pyarrow.parquet import ParquetFile
 
-        return _read_typed(connection, ParquetFile(file).read(), copy.name, label, options.hints)
+        # Decoding a column of lists in one piece takes several times its size in memory.
+        parquet = ParquetFile(file)
+        rows = pa.Table.from_batches(parquet.iter_batches(8192), parquet.schema_arrow)
+        return _read_typed(connection, rows, copy.name, label, options.hints)
     if mark in _WORKBOOK_MARKS:
         text, delimiter = formats.workbook_as_csv(file, options.sheet, label), ","
     else:

@@ -1,6 +1,7 @@
 -- Keep a fit current when integer ids become text. A fit stores a hash of each user's rows, its
 -- fingerprint, and the hash changes with the type of the ids. So each user whose stored hash is
--- still right gets the new hash. Inputs: old_prints and new_prints (fingerprints, before and after).
+-- still right gets the new hash.
+-- Inputs: old_prints and new_prints (the fingerprints before and after the change).
 update :fit_table as fitted
 set fingerprint = new_prints.fingerprint
 from old_prints
