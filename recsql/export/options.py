@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from recsql.checks import check_number, checked, checked_scale
+from recsql.checks import check_number, checked, checked_scale, listed
 from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS, DEFAULT_RANKER, scoring
 from recsql.plans.dialects import DIALECTS, OWN_TYPE, Dialect
@@ -32,7 +32,7 @@ class Options:
     table: str
     model: Choice | Sequence[Choice] = DEFAULT_RANKER
     schema: str | None = None
-    user: str = "user_id"
+    user: str | Sequence[str] = "user_id"
     item: str = "item_id"
     rating: str | None = None
     time: str | None = None
@@ -106,12 +106,16 @@ class Options:
     def columns(self) -> dict[str, str]:
         optional = _present({"time": self.time, "basket": self.basket, "event": self.event})
         rating = self.rating or (None if self.implicit or "event" in optional else "rating")
-        return {"item": self.item} | _present({"user": self.user, "rating": rating}) | optional
+        first, *others = listed(self.user) or ["none"]
+        users = {"user": first} | {f"user_{place}": name for place, name in enumerate(others, 2)}
+        return {"item": self.item} | _present({**users, "rating": rating}) | optional
 
     def catalog(self, dialect: Dialect) -> Catalog:
         """Its tables have the names "ratings" and "items". Ids keep their type, whatever it is."""
         columns = self.columns()
         casts: dict[str, str] = {role: OWN_TYPE for role in ("user", "item") if role in columns}
+        if "user_2" in columns:  # their types may differ, so all are read as text
+            casts["any_user"] = "varchar"
         if "time" in columns:
             casts["time"] = str(TIME_UNITS[self.time_unit]) if self.time_unit else OWN_TYPE
         marker = self.unrated

@@ -76,7 +76,7 @@ def test_interactions_in_parts_equal_those_at_once_or_ask(db, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_ratings_in_parts_equal_those_at_once(db, seed, duplicates):
     chance = random.Random(seed)
-    times = [hour(1), hour(2), hour(3), None]
+    times = [hour(1), hour(2), hour(3), None, NEVER]
     rows = pd.DataFrame(
         [(chance.randrange(12), 7, chance.randint(1, 5), chance.choice(times)) for _ in range(40)],
         columns=["user", "item", "rating", "time"],
