@@ -9,12 +9,13 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from recsql.engines import parsed_url
+from recsql.engines import connections
 from recsql.errors import DatabaseError, RecsqlError
 from recsql.plans.dialects import split_name
 
 BATCH = 20_000
 MYSQL = ("mysql", "mariadb")
+_DEFAULT_SCHEMA = "recsql_default_schema"  # An execution option: the URL's ?schema=.
 # The package to install, by the module or the dialect that is missing.
 _PACKAGES = {
     "MySQLdb": "mysqlclient",
@@ -34,7 +35,7 @@ _PACKAGES = {
 @contextmanager
 def connected(target: Any, *, create: bool = False) -> Iterator[sa.Connection]:
     """A transaction on a URL or a SQLAlchemy engine. With `create`, an SQLite file may be new."""
-    url = parsed_url(target)
+    url = connections.parsed_url(target)
     engine = target if isinstance(target, sa.Engine) else _engine(url, create)
     try:
         with engine.begin() as connection, _in_utc(connection), _atomic(connection):
@@ -94,9 +95,7 @@ def _commits_each_statement(connection: sa.Connection) -> bool:
 
 def _engine(url: sa.URL, create: bool) -> sa.Engine:
     scheme, other = url.drivername, ""
-    if scheme in ("postgres", "postgresql"):
-        url = url.set(drivername="postgresql+psycopg")
-    elif scheme in ("mysql", "mariadb") and not importlib.util.find_spec("MySQLdb"):
+    if scheme in MYSQL and not importlib.util.find_spec("MySQLdb"):
         url, other = url.set(drivername="mysql+pymysql"), " (or mysqlclient)"
     elif url.get_backend_name() == "sqlite" and "uri" not in url.query:
         path = Path(url.database or "").expanduser()
@@ -107,7 +106,7 @@ def _engine(url: sa.URL, create: bool) -> sa.Engine:
             )
         url = url.set(database=str(path))
     try:
-        engine = sa.create_engine(url)
+        engine = connections.create_pool(url)
     except ImportError as error:
         module = (error.name or url.get_driver_name()).partition(".")[0]
         remedy = f"pip install {_PACKAGES.get(module, module)}{other}"
@@ -118,6 +117,7 @@ def _engine(url: sa.URL, create: bool) -> sa.Engine:
         raise _without_passwords(error, url) from None
     else:
         sa.event.listen(engine, "do_connect", _connect)
+        engine.update_execution_options(**{_DEFAULT_SCHEMA: connections.schema_in(url)})
         return engine
     raise RecsqlError(f"SQLAlchemy has no driver for {scheme}:// here: {remedy}.")
 
@@ -147,9 +147,13 @@ def locate(connection: sa.Connection, table: object) -> tuple[str, str | None, b
     if not isinstance(table, str):
         raise RecsqlError(f"A table's name is text, not a {type(table).__name__}.")
     *schemas, name = split_name(table)
-    inspector, schema = sa.inspect(connection), ".".join(schemas) or None
-    if schema and table in inspector.get_table_names():
-        return table, None, True
+    inspector, default = (
+        sa.inspect(connection),
+        connection.get_execution_options().get(_DEFAULT_SCHEMA),
+    )
+    if schemas and table in inspector.get_table_names(default):
+        return table, default, True
+    schema = ".".join(schemas) or default
     return name, schema, inspector.has_table(name, schema)
 
 

@@ -123,3 +123,15 @@ def test_widening_an_sqlite_table_keeps_its_views_and_triggers(other, db, popula
     assert "007" in set(other.read("firsts").user_id)
     assert len(other.read("seen")) == written
     assert sa.inspect(other.engine).get_table_names() == ["picks", "seen"]
+
+
+def test_a_hosts_url_works_again_and_again_behind_a_pooler(postgres_url, direct_url, db, popular):
+    server = Other(direct_url.replace(":", "+psycopg:", 1))
+    server.sql("create schema shop")
+    random_ratings(2).to_sql("reviews", server.engine, schema="shop", index=False)
+    url = f"{postgres_url}&pgbouncer=true&schema=shop"
+    db.load(url, table="reviews", replace=True)
+    assert len(db.sql("from ratings")) == len(random_ratings(2))
+    for n in (3, 2, 1):
+        written = popular.rank_all(n, into="picks", to=url)
+    assert len(pd.read_sql_table("picks", server.engine, schema="shop")) == written
