@@ -263,6 +263,13 @@ class Database:
 
         return tune(self.installation, model, **options)
 
+    def outcomes(self, table: str, days: float = 7, **options: Any) -> "pd.DataFrame":
+        """What users did in the `days` after the lists in a table were written, with each model's
+        gain over the control group. `options` are `hit_events`, `report` and `to`."""
+        from recsql.evaluation import outcomes
+
+        return _called(outcomes, self.installation, table, days=days, **options)
+
     def _default(self, name: str) -> Model:
         return Model(Handle(self.installation, name))
 

@@ -18,7 +18,7 @@ COMMANDS = {
         ("rank", "predict", "similar", "similar-all", "audience", "explain", "show-sql"), "ask"
     ),
     **dict.fromkeys(("fit", "drop-model", "status", "sql", "grant", "uninstall"), "manage"),
-    **dict.fromkeys(("evaluate", "tune"), "evaluation"),
+    **dict.fromkeys(("evaluate", "tune", "outcomes"), "evaluation"),
     "classify": "classify",
     "export": "export",
 }

@@ -1,6 +1,7 @@
-"""`recsql evaluate` and `recsql tune`."""
+"""`recsql evaluate`, `recsql tune` and `recsql outcomes`."""
 
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -49,6 +50,7 @@ def _arguments(options: Options) -> Options:
 @click.command()
 @common.database_options
 @click.option("--model", "models", multiple=True, help="Repeatable; settings as item_knn:k=5.")
+@click.option("--against", help="Measure gains against this model. Default: popular or baseline.")
 @split_options
 @click.option("--task", help="ranking also scores rating models' lists; rating only ratings.")
 @click.option("--report", help="Also write an HTML page with plots and sample lists.")
@@ -58,46 +60,42 @@ def evaluate(models: tuple[str, ...], form: str | None, **options: Any) -> None:
     """Compare models on held-out rows. Nothing stored changes."""
     with common.opened(options) as db:
         chosen = {text: common.chosen_model(db, {}, text) for text in models}
+        if options["against"] and options["against"] not in chosen:
+            options["against"] = common.chosen_model(db, {}, options["against"])
         results = db.evaluate(chosen or None, **_arguments(dict(options)))
+    _show(results, _evaluation_tables, form, options["report"])
+
+
+def _show(
+    results: "pd.DataFrame",
+    summary: Callable[["pd.DataFrame"], list[Rows]],
+    form: str | None,
+    report: str | None,
+) -> None:
+    """A terminal gets the narrow tables of the summary. Other formats get every column."""
     output.note(results.attrs["method"])
     if form == "table" or (form is None and sys.stdout.isatty()):
-        _summarize(results)
+        output.say("\n\n".join(map(_aligned, summary(results))))
     else:
         output.show(output.rows_of(results), form)
-    if options["report"]:
-        output.note(f"Wrote {options['report']}.")
+    if report:
+        output.note(f"Wrote {report}.")
 
 
-def _summarize(results: "pd.DataFrame") -> None:
-    """Narrow tables: each task's headline metric with its gain, then the other metrics."""
-    from recsql.evaluation import tables
-    from recsql.evaluation.trials import HEADLINES, METRICS, RIVALS
+def _evaluation_tables(results: "pd.DataFrame") -> list[Rows]:
+    """Each task's headline metric with its gain, then the other metrics."""
+    from recsql.evaluation.metrics import HEADLINES, METRICS, SECONDS, rows_for
 
     blocks = []
-    for task, headline in HEADLINES.items():
-        if not (rows := tables.rows_for(results, task)):
-            continue
-        gain = f"{headline}_gain"
-        headlines = [
-            (
-                row["model"],
-                tables.number(headline, row[headline]),
-                tables.number(gain, row[gain]),
-                tables.interval(row, gain),
-                tables.verdict(row, task),
-                tables.number("seconds", row["seconds"]),
-            )
-            for row in rows
-        ]
-        blocks.append(
-            Rows(
-                ["model", headline, f"vs {RIVALS[task]}", "95% interval", "", "seconds"], headlines
-            )
-        )
-        others = [metric for metric in METRICS[task] if metric != headline]
-        cells = [(row["model"], *(tables.number(m, row[m]) for m in others)) for row in rows]
+    for task, rival in results.attrs["against"].items():
+        rows, others = rows_for(results, task), dict(METRICS[task])
+        headline = others.pop(HEADLINES[task])
+        columns = ["model", headline.column, f"vs {rival}", "95% interval", "", "seconds"]
+        lines = [(row["model"], *headline.with_gain(row), SECONDS.number(row)) for row in rows]
+        blocks.append(Rows(columns, lines))
+        cells = [(row["model"], *(m.number(row) for m in others.values())) for row in rows]
         blocks.append(Rows(["model", *others], cells))
-    output.say("\n\n".join(map(_aligned, blocks)))
+    return blocks
 
 
 def _aligned(table: Rows) -> str:
@@ -128,3 +126,32 @@ def tune(grid: tuple[str, ...], form: str | None, **options: Any) -> None:
         tuning = db.tune(model, grid=values or None, **_arguments(options))
     output.show(output.rows_of(tuning.trials), form)
     output.note(tuning)
+
+
+@click.command()
+@common.database_options
+@click.argument("table")
+@click.option("--days", type=float, help="How long after a run its events count. Default: 7.")
+@click.option("--hit-events", multiple=True, help="The types that count. Default: all likes.")
+@click.option("--to", help="The URL of the database that holds TABLE, as for rank.")
+@click.option("--report", help="Also write an HTML page with plots.")
+@common.format_option
+def outcomes(table: str, form: str | None, **options: Any) -> None:
+    """Show what users did after the lists in TABLE, against the control group."""
+    options["hit_events"] = common.split_list(options["hit_events"]) or None
+    with common.opened(options) as db:
+        results = db.outcomes(table, **common.given(dict(options), options))
+    _show(results, _outcome_tables, form, options["report"])
+
+
+def _outcome_tables(results: "pd.DataFrame") -> list[Rows]:
+    from recsql.evaluation.metrics import OUTCOMES, USERS
+
+    rows = results.to_dict("records")
+    return [
+        Rows(
+            ["model", "users", name, "vs control", "95% interval", ""],
+            [(row["model"], USERS.number(row), *metric.with_gain(row)) for row in rows],
+        )
+        for name, metric in OUTCOMES.items()
+    ]

@@ -1,6 +1,7 @@
-"""Compare models, and search a model's settings, on rows that they have not seen."""
+"""Compare and tune models on rows that they have not seen, and measure what sent lists led to."""
 
 from recsql.evaluation.comparison import evaluate
+from recsql.evaluation.experiment import outcomes
 from recsql.evaluation.tuning import Tuning, tune
 
-__all__ = ["Tuning", "evaluate", "tune"]
+__all__ = ["Tuning", "evaluate", "outcomes", "tune"]

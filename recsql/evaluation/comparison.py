@@ -10,10 +10,11 @@ import pandas as pd
 
 from recsql.checks import listed
 from recsql.errors import RecsqlError, advise
-from recsql.evaluation import page, samples
+from recsql.evaluation import document, page, samples
+from recsql.evaluation.metrics import HEADLINES, METRICS
 from recsql.evaluation.protocol import Protocol, one_of
 from recsql.evaluation.splits import Fold, Splitter
-from recsql.evaluation.trials import HEADLINES, METRICS, RIVALS, Trial, keep
+from recsql.evaluation.trials import Trial, keep
 from recsql.jobs.runner import Runner
 from recsql.model import Model
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
@@ -24,6 +25,8 @@ from recsql.serving.handles import PrivateHandle
 from recsql.state import relations
 from recsql.state.installation import Installation
 
+# What each task's gains are measured against, unless the caller chooses.
+_RIVALS = {"rating": "baseline", "ranking": "popular"}
 _MEASURED = [*METRICS["rating"], *METRICS["ranking"]]
 _GAINS = [f"{metric}_gain" for metric in HEADLINES.values()]
 COLUMNS = [
@@ -38,6 +41,7 @@ def evaluate(
     installation: Installation,
     models: Any = None,
     *,
+    against: Any = None,
     split: str | None = None,
     test: Any = None,
     test_options: Mapping[str, Any] | None = None,
@@ -61,23 +65,31 @@ def evaluate(
 ) -> pd.DataFrame:
     """One row of metrics per model, as docs/evaluation.md describes. Nothing stored changes.
 
-    The frame's `attrs["method"]` says what was held out.
+    The frame's `attrs["method"]` says what was held out, and `attrs["against"]` names the model
+    that each task's gains are measured against.
     """
     options = {
-        k: v for k, v in locals().items() if k not in ("installation", "models", "task", "report")
+        k: v
+        for k, v in locals().items()
+        if k not in ("installation", "models", "against", "task", "report")
     }
     protocol = Protocol.checked(**options)
     task = None if task is None else one_of("task", task, tuple(METRICS))
-    path = None if report is None else page.destination(report)
+    path = None if report is None else document.destination(report)
     chosen = None if models is None else _labelled(installation, models)
-    trials = {} if chosen is None else _trials(installation, chosen, task, protocol)
+    trials: dict[str, Trial] = {}
+    rivals: dict[str, str] = {}
+    if chosen is not None:
+        trials, rivals = _trials(installation, chosen, against, task, protocol)
     sizes: Counter[str] = Counter()
     with Runner(installation.engine, installation.progress).job() as job:
         catalog = installation.state().catalog
-        splitter = Splitter(job, catalog, unfitted(installation, RIVALS["ranking"]), protocol)
+        splitter = Splitter(job, catalog, unfitted(installation, _RIVALS["ranking"]), protocol)
         kept = set(job.tables.values())
         for fold in splitter.folds():
-            trials = trials or _trials(installation, _defaults(fold, task), task, protocol)
+            if not trials:  # The default models depend on whether the fold has ratings.
+                defaults = _defaults(fold, task)
+                trials, rivals = _trials(installation, defaults, against, task, protocol)
             shared = set(job.tables.values())
             sizes.update(fold.sizes)
             for trial in trials.values():
@@ -88,13 +100,14 @@ def evaluate(
                 keep(job, shared | kept)
             shown = samples.collect(job, fold, trials) if path else []
             keep(job, kept)
-        rivals = {kind: trials[name] for kind, name in RIVALS.items() if name in trials}
-        rows = [trial.estimates(job, rivals) for trial in trials.values()]
+        rival_trials = {kind: trials[label] for kind, label in rivals.items()}
+        rows = [trial.estimates(job, rival_trials) for trial in trials.values()]
     results = pd.DataFrame(rows, columns=COLUMNS, dtype=float)
     results.insert(0, "model", list(trials))
     results.attrs["method"] = _method(splitter, sizes, trials)
+    results.attrs["against"] = rivals
     if path:
-        page.write(path, results, trials, protocol, shown)
+        page.write(path, results, trials, splitter.protocol, shown)
     return results
 
 
@@ -122,7 +135,8 @@ def _labelled(installation: Installation, models: Any) -> dict[str, Any]:
 
 
 def _label(installation: Installation, model: Model) -> str:
-    """A private model has no name of its own, so it goes by what sets it apart."""
+    """A model's name. A private model has none, so it gets its algorithm's name and the settings
+    in which it differs, as in `rp3beta:k=5`."""
     if not isinstance(model.handle, PrivateHandle):
         return model.name
     usual = as_model(installation, model.algorithm).settings
@@ -137,9 +151,17 @@ def _defaults(fold: Fold, task: str | None) -> dict[str, Any]:
 
 
 def _trials(
-    installation: Installation, models: Mapping[str, Any], task: str | None, protocol: Protocol
-) -> dict[str, Trial]:
-    """A trial for each model, for the rival of each task among them, and for `trending`."""
+    installation: Installation,
+    models: Mapping[str, Any],
+    against: Any,
+    task: str | None,
+    protocol: Protocol,
+) -> tuple[dict[str, Trial], dict[str, str]]:
+    """The trials by their labels, and the label of the rival in each task that is scored.
+
+    Besides the given models, there is a trial for `against`, for the usual rival of each task, and
+    for `trending` if lists are scored.
+    """
 
     def trial(model: Any) -> Trial:
         scorer = unfitted(installation, model)
@@ -151,14 +173,39 @@ def _trials(
         return Trial(scorer, tuple(METRICS) if both else (scorer.algorithm.task,))
 
     trials = {label: trial(model) for label, model in models.items()}
-    for kind, rival in RIVALS.items():
-        if rival in trials and trials[rival].scorer.algorithm.name != rival:
-            raise RecsqlError(f"The label {rival} is for the comparison model. Choose another.")
-        if rival not in trials and any(kind in each.tasks for each in trials.values()):
-            trials[rival] = trial(rival)
-    if RIVALS["ranking"] in trials:
+    scored = [kind for kind in METRICS if any(kind in each.tasks for each in trials.values())]
+    rivals = {kind: _RIVALS[kind] for kind in scored}
+    if against is not None:
+        label = _label_among(installation, against, trials)
+        if label not in trials:
+            trials[label] = trial(against)
+        if not (contested := set(scored) & set(trials[label].tasks)):
+            raise RecsqlError(
+                f"{label} cannot be compared with these models, since one side predicts ratings "
+                "and the other ranks items. Pass task='ranking' to compare their lists."
+            )
+        rivals |= dict.fromkeys(contested, label)
+    for kind, usual in _RIVALS.items():
+        if usual in trials and trials[usual].scorer.algorithm.name != usual:
+            raise RecsqlError(f"The label {usual} is for the comparison model. Choose another.")
+        if usual not in trials and kind in scored:
+            trials[usual] = trial(usual)
+    if "ranking" in scored:
         trials.setdefault("trending", trial("trending"))
-    return trials
+    return trials, rivals
+
+
+def _label_among(installation: Installation, against: Any, trials: Mapping[str, Trial]) -> str:
+    """The label of the trial that `against` means, or else a new label for it."""
+    if isinstance(against, str) and against in trials:
+        return against
+    model = as_model(installation, against)
+    for label, trial in trials.items():
+        if (trial.scorer.name, dict(trial.scorer.settings)) == (model.name, dict(model.settings)):
+            return label
+    if (label := _label(installation, model)) in trials:
+        raise RecsqlError(f"The label {label} is for the comparison model. Choose another.")
+    return label
 
 
 def _method(splitter: Splitter, sizes: Mapping[str, int], trials: Mapping[str, Trial]) -> str:

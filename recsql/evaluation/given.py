@@ -15,17 +15,24 @@ from recsql.state import relations
 
 
 def with_given_events(
-    job: Job, plan: Plan, scorer: Scorer, protocol: Protocol, *, implicit: bool
+    job: Job, plan: Plan, scorer: Scorer, protocol: Protocol, duplicates: str, *, implicit: bool
 ) -> Plan:
-    """Binds `given_events`: the test rows that a load would keep, less their returns."""
+    """Bind `given_events` to the test rows in the shape that a load would store: without returned
+    purchases, and with one rating per user and item, chosen by the rule `duplicates`."""
     rows = frames.staged(job, scorer, _rows(job, scorer, protocol, implicit))
-    events = "unreturned_events" if implicit else "usable_events"
-    steps = relations.usable(rows, typed=False) | {"events": events}
-    return plan.nest("given", Plan(plan.dialect, steps), "events").bind(given_events="given/events")
+    steps = relations.usable_in_place(rows, typed=False) | relations.resolved(duplicates)
+    if implicit:
+        steps["given_events"] = "unreturned_events"
+    else:
+        steps |= {"events": "usable_events", "resolved_ratings": "ratings"}
+        steps["given_events"] = "separated_events"
+    nested = plan.nest("given", Plan(plan.dialect, steps), "given_events")
+    return nested.bind(given_events="given/given_events")
 
 
 def _rows(job: Job, scorer: Scorer, protocol: Protocol, implicit: bool) -> pa.Table:
-    """Ids get the stored kinds, or stand-ins if they fit none."""
+    """Read the test set. Its ids get the stored types. One that does not fit, such as a text among
+    integers, is replaced by an id that no stored row has."""
     options, test = {"implicit": implicit, **(protocol.test_options or {})}, protocol.test
     if unknown := options.keys() - (reading.read_ratings.__kwdefaults__ or {}).keys():
         raise RecsqlError(f"test_options are those of load, which has no {min(unknown)!r}.")

@@ -31,8 +31,10 @@ def _ticks(values: Sequence[float]) -> list[float]:
     return [gap * index for index in range(first, max(math.ceil(high / gap), first + 1) + 1)]
 
 
-def dot_plot(title: str, points: Sequence[Point], *, percent: bool) -> str:
-    ticks = _ticks([v for p in points for v in (p.estimate, p.low, p.high) if not math.isnan(v)])
+def dot_plot(title: str, points: Sequence[Point], *, percent: bool, mark_zero: bool) -> str:
+    """With `mark_zero`, the axis includes 0 and a dashed line shows where it is."""
+    values = [v for p in points for v in (p.estimate, p.low, p.high) if not math.isnan(v)]
+    ticks = _ticks([*values, 0] if mark_zero else values)
     bottom = len(points) * _ROW
 
     def x(value: float) -> str:
@@ -44,6 +46,8 @@ def dot_plot(title: str, points: Sequence[Point], *, percent: bool) -> str:
         f"{f'{tick * 100:g}%' if percent else f'{tick:,g}'}</text>"
         for tick in ticks
     ]
+    if mark_zero:
+        shapes.append(f'<path class="zero" d="M{x(0)} 0V{bottom}"/>')
     for row, point in enumerate(points):
         y, label = row * _ROW + _ROW // 2, point.label
         short = label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"

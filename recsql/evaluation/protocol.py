@@ -1,7 +1,7 @@
 """The options that `evaluate` and `tune` share: what is held out, and what counts as a hit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from typing import Any, Self
 
@@ -24,8 +24,12 @@ _READ_BY = {
 
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    """Once checked, `split` is "given" when there is a `test` set. It is None until the data has
-    chosen one, and `why` then says why that is not the split by time."""
+    """How models are tested. Make one with `checked`.
+
+    `split` is "given" when there is a `test` set. If the caller chose no split, it is None until
+    `Splitter` has looked at the data. `Splitter` also sets the last two fields: `why` is the reason
+    for not splitting by time, and `baskets_alone` says that the data has no users.
+    """
 
     split: str | None = None
     test: Any = None
@@ -41,10 +45,11 @@ class Protocol:
     hit_events: Any = None
     filters: Filters = field(default_factory=Filters)
     why: str = ""
+    baskets_alone: bool = False
 
     @classmethod
     def checked(cls, **options: Any) -> Self:
-        check_options(options, [*(each.name for each in fields(cls)[:-2]), *FILTERS])
+        check_options(options, [*(each.name for each in fields(cls)[:-3]), *FILTERS])
         filters = {name: options.pop(name) for name in FILTERS if name in options}
         given = cls(**options)
         split = None if given.split is None else one_of("split", given.split, SPLITS)
@@ -80,6 +85,16 @@ class Protocol:
                 raise RecsqlError(f"{name} goes with {needs}.")
         return protocol
 
+    def for_baskets_alone(self) -> Self:
+        """The protocol for orders without users, where each basket stands for a user."""
+        if self.repeats or self.split not in (None, "random", "kfold"):
+            raise RecsqlError(
+                "These orders have no users, so nobody has a later order to predict. Leave out "
+                "split, cutoff, test and repeats, to hide random items of each basket and predict "
+                "them from its other items. Or load the orders with user=."
+            )
+        return replace(self, split=self.split or "random", baskets_alone=True)
+
     @property
     def pairs_recur(self) -> bool:
         """Whether a user and item may have events on both sides of the split."""
@@ -89,13 +104,16 @@ class Protocol:
         """The settings that the files in sql/evaluation read."""
         names = ("test_size", "last", "cutoff", "n", "liked")
         values = {name: getattr(self, name) for name in names}
-        return values | {"salt": f"{self.seed}:", "repeats": self.pairs_recur}
+        return values | {"salt": f"{self.seed}:", "repeats": self.pairs_recur, "at_least": False}
 
     def describe(self, *, baskets: bool) -> str:
         """What was held out, in a sentence. A time split's `cutoff` must be known by now."""
         unit = "basket" if baskets else "row"
         last = unit if self.last == 1 else f"{self.last} {unit}s"
         drawn = f"{unit}s" if self.pairs_recur else "user-item pairs"
+        note = ""
+        if self.baskets_alone:
+            drawn, note = "order lines", " The orders have no users, so each basket stands for one."
         return {
             "random": f"Held out a random {self.test_size * 100:g}% of the {drawn} "
             f"(seed {self.seed}).",
@@ -103,7 +121,7 @@ class Protocol:
             "time": f"Split by time: held out everything from {self.cutoff} on.",
             "last": f"Held out each user's last {last}. {self.why}".strip(),
             "given": "Held out the given test set.",
-        }[str(self.split)]
+        }[str(self.split)] + note
 
 
 def one_of(name: str, value: object, choices: tuple[str, ...]) -> str:

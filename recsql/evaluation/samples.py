@@ -25,7 +25,7 @@ class Sample:
 
 
 def collect(job: Job, fold: Fold, trials: Mapping[str, Trial]) -> list[Sample]:
-    """Nothing unless some model made lists."""
+    """The sample users of this fold. There are none unless some model made lists."""
     hits = {label: trial.hits for label, trial in trials.items() if trial.hits}
     if not hits:
         return []

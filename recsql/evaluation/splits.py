@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 from recsql.errors import RecsqlError
 from recsql.evaluation.given import with_given_events
 from recsql.evaluation.protocol import Protocol
+from recsql.ids import SQL_TYPES
 from recsql.jobs.job import Job
 from recsql.models.filters import Filters
 from recsql.models.scoring import EVERYONE, Scorer
-from recsql.plans.plan import Plan, Step, step
+from recsql.plans.plan import Node, Plan, Step, step
 from recsql.state import relations
 from recsql.state.catalog import Catalog
 
-_DRAWS = 16**12
+_N_DRAWS = 2**28  # Every value of id_hash.
 _FEW_USERS = 50
 _SUBSETS = {
     "asked": step("select user_id, item_id from test_rows where rating is not null"),
@@ -25,10 +27,12 @@ _SUBSETS = {
 
 @dataclass(frozen=True)
 class Fold:
-    """`training` is all that a model sees. `truth` adds `test_rows` and `relevant_items`.
+    """One division of the events into training and test rows.
 
-    `sizes` counts the rows of `ratings`, `rated`, `test_rows`, `asked` and `listed_users`.
-    `holdout` is the split for a model that learns on one of its own.
+    `training` binds the data that a model may see. `truth` also binds what the model is scored
+    against: `test_rows` and `relevant_items`. `sizes` counts the rows of `ratings`, `rated`,
+    `test_rows`, `asked` and `listed_users`. A model that learns weights divides the training rows
+    again, and `holdout` is the kind of split that it should use for that.
     """
 
     training: Plan
@@ -39,7 +43,10 @@ class Fold:
 
 
 class Splitter:
-    """Copies the events once, so that every fold and model works on the same ones."""
+    """Makes the folds. It copies the events once, so that every fold and model has the same ones.
+
+    Its `protocol` is the given one, with the split and the cutoff that the data led to.
+    """
 
     def __init__(self, job: Job, catalog: Catalog, scorer: Scorer, protocol: Protocol) -> None:
         self._job, self._origin, self._scorer = job, catalog.origin, scorer
@@ -47,11 +54,18 @@ class Splitter:
         with job.reading(scorer.data, "events") as data:
             self._data = data.bind(events=job.table(data.render("events")))
         plan = self._data.set(**protocol.values())
-        counts = "count(*), count(rating), count(rated_at), count(basket_id)"
-        rows, rated, timed, in_baskets = job.engine.run(plan.render("events", counts)).rows[0]
+        counts = "count(*), count(user_id), count(rating), count(rated_at), count(basket_id)"
+        (counted,) = job.engine.run(plan.render("events", counts)).rows
+        rows, with_users, rated, timed, in_baskets = counted
         self.baskets = in_baskets > 0
         if not rows:
             raise RecsqlError("There are no ratings yet. Add some with load, use or rate.")
+        if not with_users:
+            protocol = protocol.for_baskets_alone()
+            numbered = f"({plan.render('baskets_as_users')})"
+            typed = job.engine.typed(numbered, {"user_id": SQL_TYPES[scorer.ids["user_id"]]})
+            self._data = self._data.bind(events=job.table(typed))
+            plan = self._data.set(**protocol.values())
         if protocol.liked is not None and not rated:
             raise RecsqlError("liked needs ratings, and this data has only interactions.")
         if protocol.split is None:
@@ -65,11 +79,13 @@ class Splitter:
         if protocol.split == "time":
             protocol = replace(protocol, cutoff=job.engine.value(plan.render("time_cutoff")))
         if protocol.split == "given":
-            plan = with_given_events(job, plan, scorer, protocol, implicit=not rated)
+            duplicates = self._origin.duplicates if self._origin else "latest"
+            plan = with_given_events(job, plan, scorer, protocol, duplicates, implicit=not rated)
         self._plan, self.protocol = plan, protocol
 
     def _chosen(self, plan: Plan, protocol: Protocol) -> Protocol:
-        """By time, unless that tests few users and their last rows would test far more."""
+        """The default split for data with times. It is by time, unless that would test few users
+        and holding out each user's last rows would test over twice as many."""
         by_time, by_last = self._job.engine.run(plan.render("split_reach")).rows[0]
         if by_time < min(_FEW_USERS, by_last / 2):
             return replace(
@@ -83,13 +99,13 @@ class Splitter:
             yield self._fold(plan.bind(split_events=f"{protocol.split}_split"))
             return
         plan = plan.bind(split_events="random_split")
-        if not protocol.pairs_recur:
+        if protocol.baskets_alone or not protocol.pairs_recur:
             plan = plan.bind(visits="pair_visits")
         ends = [0.0, protocol.test_size]
         if protocol.split == "kfold":
             ends = [fold / protocol.folds for fold in range(protocol.folds + 1)]
-        for first, end in pairwise(map(_draw, ends)):
-            yield self._fold(plan.set(first_draw=first, end_draw=end))
+        for first, end in pairwise(round(share * _N_DRAWS) for share in ends):
+            yield self._fold(plan.set(n_draws=_N_DRAWS, first_draw=first, end_draw=end))
 
     def _fold(self, plan: Plan) -> Fold:
         job, split = self._job, str(self.protocol.split)
@@ -98,9 +114,8 @@ class Splitter:
         marked = job.tables.keys() - before
         if split == "given":
             split = job.engine.value(plan.render("given_kind"))
-        # Stored events have one rating per pair, so there is none to choose between.
-        training = self._side(plan, "mean", held_out=False)
-        truth = self._truth(training, self._side(plan, "latest", held_out=True))
+        training = self._side(plan, held_out=False)
+        truth = self._truth(training, self._side(plan, held_out=True))
         targets = ("test_rows", "relevant_items", "user_counts", "asked", "listed_users")
         with job.reading(truth.set(**plan.values), *targets, "items") as truth:
             for name in targets:
@@ -116,6 +131,7 @@ class Splitter:
         return Fold(training, truth, sizes, split.replace("kfold", "random"), self._filters)
 
     def _truth(self, training: Plan, held: Plan) -> Plan:
+        """Bind what `test_rows` and `relevant_items` read, from the two sides of the split."""
         trained, later = (replace(self._scorer, data=side) for side in (training, held))
         plan = trained.lists(self.protocol.n, self._filters).bind(EVERYONE)
         plan = plan.nest("held", later.live, "occasions", "ratings").bind(
@@ -127,20 +143,20 @@ class Splitter:
         )
         if self.protocol.hit_events is None:
             return plan
-        hits = "select * from held where event in (select event from hit_types)"
         return plan.bind(
-            hit_types=Filters(exclude_events=self.protocol.hit_events).barring(trained.facts),
-            hit_occasions=step(hits, held="held/occasions"),
+            hit_types=hit_types(trained, self.protocol.hit_events),
+            hit_occasions=step("occasions_of_types", unfiltered="held/occasions"),
         )
 
-    def _side(self, plan: Plan, duplicates: str, *, held_out: bool) -> Plan:
+    def _side(self, plan: Plan, *, held_out: bool) -> Plan:
         """The data as if it held only one side's events."""
         rows = plan.bind(side=Step("split_side", values={"held_out": held_out}))
         events = self._job.table(rows.render("side"))
-        ratings = relations.resolved(self._origin.duplicates if self._origin else duplicates)
+        # Stored events have one rating per pair, so any rule will do, and the mean is quickest.
+        ratings = relations.resolved(self._origin.duplicates if self._origin else "mean")
         return self._job.materialize(self._data.bind(ratings, events=events), "ratings")
 
 
-def _draw(share: float) -> str:
-    """The text that this share of all md5 hashes sort before."""
-    return f"{round(share * _DRAWS):012x}" if share < 1 else "g"
+def hit_types(scorer: Scorer, hit_events: Any) -> Node:
+    """A relation of these types of event, as the data spells them. An unknown one is an error."""
+    return Filters(exclude_events=hit_events).barring(scorer.facts)

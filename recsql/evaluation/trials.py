@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from recsql.errors import RecsqlError
+from recsql.evaluation.metrics import HEADLINES
 from recsql.evaluation.protocol import Protocol
 from recsql.evaluation.splits import Fold
 from recsql.jobs.job import Job
@@ -14,12 +15,6 @@ from recsql.models.scoring import Scorer
 from recsql.plans.plan import Node, Plan, Source, step
 from recsql.serving import bulk, fitting
 
-METRICS = {
-    "rating": ("rmse", "mae", "fallback_share"),
-    "ranking": ("precision", "recall", "ndcg", "map", "mrr", "hit_rate", "coverage", "popularity"),
-}
-HEADLINES = {"rating": "rmse", "ranking": "ndcg"}
-RIVALS = {"rating": "baseline", "ranking": "popular"}
 _QUESTIONS = {"rating": "asked", "ranking": "listed_users"}
 
 Estimates = dict[str, float | None]
@@ -27,10 +22,11 @@ Estimates = dict[str, float | None]
 
 @dataclass
 class Trial:
-    """A model's record over the folds.
+    """One model's results over the folds.
 
-    `totals` holds a table per fold and task, and `steps` what the model computed. `hits` is the
-    last fold's `list_hits`.
+    `totals` holds a scratch table of each user's results for every fold and task. `steps` holds
+    the tables that the model computed, which `tune` reuses. `hits` is the last fold's `list_hits`,
+    from which the report takes its sample lists.
     """
 
     scorer: Scorer

@@ -11,9 +11,10 @@ import pandas as pd
 from recsql.checks import check_number, listed
 from recsql.errors import RecsqlError
 from recsql.evaluation.comparison import unfitted
+from recsql.evaluation.metrics import HEADLINES
 from recsql.evaluation.protocol import Protocol, one_of
 from recsql.evaluation.splits import Splitter
-from recsql.evaluation.trials import HEADLINES, Trial, keep
+from recsql.evaluation.trials import Trial, keep
 from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
 from recsql.model import Model
@@ -109,7 +110,8 @@ def _grid(algorithm: Algorithm, grid: Mapping[str, Any] | None) -> Grid:
 
 
 class _Search:
-    """Keeps the steps of the best trial and of the latest, which the next one mostly shares."""
+    """Runs trials and remembers the best. The tables that the best and the latest trial computed
+    are kept, since the next trial differs in few settings and can reuse most of them."""
 
     def __init__(
         self, installation: Installation, job: Job, start: Scorer, protocol: Protocol, metric: str

@@ -1,4 +1,7 @@
-"""A model as it would be on the earlier rows alone, so that a fit can learn from the later ones."""
+"""A model as it would be on the earlier rows alone, so that a fit can learn from the later ones.
+
+The rows are divided by the files in sql/splits/, which `evaluate` uses too.
+"""
 
 from collections.abc import Collection, Mapping
 
@@ -7,7 +10,34 @@ from recsql.models.declaration import Data
 from recsql.plans.plan import Nodes, Plan, Step, step
 
 SPACE = "holdout"
+
+
+def _if_chosen(split: str) -> Step:
+    return Step("occasions_to_split", values={"split": split}, inline=True)
+
+
 _STEPS: Nodes = {
+    # By time: at least the newest tenth.
+    "time_cutoff": Step(
+        "time_cutoff",
+        {"events": "nonzero_occasions"},
+        {"cutoff": None, "test_size": 0.1, "at_least": True},
+    ),
+    "split_reach": step("split_reach", events="nonzero_occasions"),
+    "occasions_by_time": _if_chosen("time"),
+    "time_split": step("time_split", events="occasions_by_time"),
+    # Or everything at each user's last moment.
+    "occasions_by_last": _if_chosen("last"),
+    "moment_visits": step("moment_visits", occasions="occasions_by_last"),
+    "last_split": Step("last_split", {"visits": "moment_visits"}, {"last": 1, "salt": ""}),
+    # Or 15% of the pairs. `evaluate` always has a salt, so its draws are independent of these.
+    "occasions_by_random": _if_chosen("random"),
+    "pair_visits": step("pair_visits", events="occasions_by_random"),
+    "random_split": Step(
+        "random_split",
+        {"visits": "pair_visits"},
+        {"salt": "", "n_draws": 100, "first_draw": 0, "end_draw": 15},
+    ),
     "marked_occasions": Step("marked_occasions", costly=True),
     "held_totals": step("pair_totals", all_occasions="held_out_occasions"),
     "held_strengths": step("strengths", pair_totals="held_totals"),
@@ -26,9 +56,12 @@ def nested(
     *targets: str,
     unchanged: Collection[str] = (),
 ) -> Nodes:
-    """Binds `holdout/<target>` for a model's steps, asked about `holdout_users`. They may read
-    `wanted_items` and `held_totals`. The `unchanged` steps do not depend on the users' rows, and
-    are the outer model's."""
+    """Bind `holdout/<target>` for each target: the model's steps, run on the earlier rows and
+    asked about `holdout_users`.
+
+    The steps may read `wanted_items` and `held_totals`, which describe the later rows. Steps named
+    in `unchanged` do not depend on the users' rows, so the outer model's are reused.
+    """
     earlier: Nodes = {
         "occasions": "earlier_occasions",
         "ratings": "earlier_ratings",

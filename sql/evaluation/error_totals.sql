@@ -1,4 +1,5 @@
--- One row per user and rating metric: its total over the user's n test ratings.
+-- One row per user and rating metric: the sum of the user's errors, and their number of test
+-- ratings, n. The metric is the sum of all totals divided by the sum of all n (for RMSE, its root).
 -- Input: predictions (the model's answers).
 with users as (
     select

@@ -1,5 +1,5 @@
--- user_influences for a model's gain over its rival on the same users. A gain
--- above zero is an improvement, so for RMSE it is the fall.
+-- Like user_influences.sql, but for a model's gain over its rival, user by user. A gain above 0 is
+-- an improvement, so for RMSE, where lower is better, the sign is reversed.
 -- Input: rival_influences (the rival's user_influences.sql).
 with differences as (
     select

@@ -1,4 +1,6 @@
--- One row: the split that a given test set is most like, by where nine in ten of its times lie.
+-- One row: the split that a given test set is most like. It is 'time' if nine in ten test events
+-- are no older than the newest training event. It is 'last' if that holds only for each user's own
+-- training events. Otherwise it is 'random'.
 -- Input: split_events (a split's events, with held_out).
 with lasts as (
     select user_id, max(rated_at) as rated_at, max(max(rated_at)) over () as newest

@@ -1,5 +1,6 @@
--- One row per user with relevant items: the metrics of their list of n. The ideal
--- list starts with as many hits as there are, or as fit.
+-- One row per user with relevant items: the metrics of their list of :n items.
+-- nDCG divides the list's gain by that of an ideal list, whose first places hold as many of the
+-- user's relevant items as fit.
 with ideal_places as (
     select
         user_id,

@@ -1,5 +1,6 @@
--- One row per metric: its estimate and 95% interval, with each user as one
--- observation. The series in 1 / freedom is Student's t. One user gives no interval.
+-- One row per metric: its estimate and 95% interval, with each user as one observation.
+-- The standard error is sqrt(sum of squared influences * n / (n - 1)) for n users, so one user
+-- gives no interval. The ends are clipped to the values that the metric can take.
 -- Input: influences (user_influences.sql or gain_influences.sql).
 with spreads as (
     select
@@ -15,11 +16,7 @@ margins as (
     select
         metric,
         estimate,
-        sqrt(squares / freedom) * (
-            1.959964 + 2.372271 / freedom + 2.822499 / power(freedom, 2)
-            + 2.555850 / power(freedom, 3) + 1.589534 / power(freedom, 4)
-            + 1.406 / power(freedom, 6)
-        ) as margin
+        sqrt(squares / freedom) * t_quantile(freedom) as margin
     from spreads
 )
 

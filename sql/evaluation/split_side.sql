@@ -1,6 +1,6 @@
--- One row per event on one side of a split: held out, or for training. A guest's is for
--- training, unless it is held out by its time.
--- Input: split_events (a split's events, with held_out).
+-- One row per event on one side of a split: the held-out side if :held_out is true, and else the
+-- training side. A split that goes by user leaves a guest's events unmarked, and they are trained
+-- on. Input: split_events (a split's events, with held_out).
 select
     user_id,
     item_id,

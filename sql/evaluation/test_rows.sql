@@ -1,4 +1,5 @@
--- One row per held-out user and item. A pair that training also has is a repeat.
+-- One row per held-out user and item. A pair that is also in the training rows is a repeat, and
+-- is tested only if :repeats is true.
 -- Input: held_ratings (the held-out rows of ratings).
 select
     held_ratings.user_id,

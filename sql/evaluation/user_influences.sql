@@ -1,7 +1,10 @@
--- One row per user and metric: the estimate over all users and folds, and how far
--- this user pulls it. RMSE is the root of a mean, so its pulls shrink by the
--- root's slope (the delta method).
--- Input: user_totals (error_totals.sql or list_totals.sql).
+-- One row per user and metric: the estimate over all users and folds, and this user's influence,
+-- which is about how much lower the estimate would be without them:
+--
+--   influence = (the user's total - estimate * the user's n) / the sum of all n
+--
+-- RMSE is the square root of such a mean, so its influences are divided by 2 * RMSE (the delta
+-- method). Input: user_totals (error_totals.sql or list_totals.sql).
 with users as (
     select
         user_id,

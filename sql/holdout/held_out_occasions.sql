@@ -1,3 +1,3 @@
--- The occasions that a model's weights are learned on.
+-- The held-out occasions of users: what a model should predict while its weights are learned.
 select user_id, item_id, rating, rated_at, weight from marked_occasions
 where held_out and user_id is not null

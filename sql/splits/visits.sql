@@ -1,5 +1,6 @@
--- One row per event, with the visit that it is held out with: its basket, else
--- its item and time. A stored rating belongs to the basket line that it came with.
+-- One row per event, with its visit. A visit is the group of a user's events that a split holds
+-- out together: a basket or, outside baskets, the events with one item in one second.
+-- A stored rating has no basket of its own, so it takes that of the order line with its time.
 select
     events.*,
     coalesce(

@@ -1,6 +1,7 @@
--- One row per event, held out when it is among its user's last visits and the
--- user has others. Baskets with equal times, or none, go by their numbers; other
--- ties fall by a hash.
+-- One row per event, with whether it is held out. A user's :last latest visits are held out,
+-- provided that the user has an earlier one to train on.
+-- Visits are ordered by time. If times are equal or missing, the basket with the higher number is
+-- the later one (a longer id counts as higher). A hash settles any other tie.
 with dated as (
     select
         user_id,
@@ -10,6 +11,7 @@ with dated as (
         max(bytewise(basket_id)) as basket_id,
         md5(:salt || cast(user_id as varchar) || ':' || visit) as draw
     from visits
+    where visit is not null
     group by user_id, visit
 ),
 

@@ -1,4 +1,5 @@
--- One row: how many users the time split and the last split would each test.
+-- One row: how many users the time split would test, and how many the last split would.
+-- A user can be tested only with events on both sides of the split.
 with spans as (
     select user_id, min(rated_at) as first_at, max(rated_at) as last_at
     from events
