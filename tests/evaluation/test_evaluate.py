@@ -50,7 +50,7 @@ def test_interactions_get_only_rankers(db, orders):
 def test_the_default_split_asks_about_the_future(db, rated, rows):
     assert rated.evaluate("popular").attrs["method"].startswith("Split by time")
     one_after_another = rows.assign(
-        rated_at=rows.rated_at + pd.to_timedelta(rows.user_id * 99, "D")
+        rated_at=rows.rated_at - pd.to_timedelta(rows.user_id * 99, "D")
     )
     for data, said in ((one_after_another, "last row"), (rows.iloc[:, :3], "a random 20%")):
         db.load(data, replace=True)
