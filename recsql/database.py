@@ -16,11 +16,13 @@ from recsql.errors import RecsqlError
 from recsql.model import Model, Prediction
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER, blend_settings
 from recsql.models.text import token_settings
-from recsql.serving import handles, status
+from recsql.serving import handles
 from recsql.serving.handles import Handle
+from recsql.serving.status import Status, status
 from recsql.state import event_types, grants, names, relations
 from recsql.state.installation import Installation
 from recsql.text import classifier, views
+from recsql.text.classifier import Classifier
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -228,13 +230,13 @@ class Database:
         stem: str | None = None,
         ngrams: int | None = None,
         encoding: str = "utf-8",
-    ) -> classifier.Classifier:
+    ) -> Classifier:
         """Train a naive Bayes classifier on a table, file or DataFrame; or get a stored one."""
         name = names.check_name(name)
         if labelled is not None:
             settings = token_settings(min_df=min_df, stem=stem, ngrams=ngrams)
             classifier.train(self.installation, name, labelled, (text, label), settings, encoding)
-        return classifier.Classifier(self.installation, name)
+        return Classifier(self.installation, name)
 
     def tfidf(
         self,
@@ -302,8 +304,8 @@ class Database:
         """Let a PostgreSQL role ask for recommendations, without reading anyone's ratings."""
         grants.grant(self.installation, role)
 
-    def status(self) -> status.Status:
-        return status.status(self.installation)
+    def status(self) -> Status:
+        return status(self.installation)
 
     def uninstall(self, *, delete_ratings: bool = False) -> list[str]:
         """Drop everything that recsql created, close this object, and return the names."""
