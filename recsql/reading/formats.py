@@ -28,10 +28,20 @@ def read_arrow(
     if not rows.num_columns:
         raise RecsqlError(f"{label} is empty.")
     cells = [f"c{index}" for index in range(rows.num_columns)]
-    relation = connection.from_arrow(rows.rename_columns(cells))
+    columns = [*map(_without_half_floats, rows.columns)]
+    relation = connection.from_arrow(pa.table(columns, names=cells))
     select = map(_plain, cells, map(str, relation.types))
     relation.select(", ".join(select)).create(table)
     return Sheet(connection, table, label, rows.column_names, lambda row: f"{label} row {row + 1}")
+
+
+def _without_half_floats(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """DuckDB cannot read 16-bit floats, in which embeddings are often saved."""
+    if column.type == pa.float16():
+        return column.cast(pa.float32())
+    if column.type.num_fields == 1 and getattr(column.type, "value_type", None) == pa.float16():
+        return column.cast(pa.list_(pa.float32()))
+    return column
 
 
 def _plain(cell: str, kind: str) -> str:

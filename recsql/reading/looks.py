@@ -28,8 +28,8 @@ _EVENT = (
     r"|save|bookmark|download|comment|follow|rate)(e?[ds])?([-_ ].*)?"
 )
 _MAX_EVENT_TYPES = 50
-# An object or a list of objects, as JSON or DuckDB writes it.
-_RECORDS = r"""(?s)\[?\s*\{\s*["'][^"']*["']\s*:.*"""
+# An object, a list of objects or a list of lists, as JSON or DuckDB writes it.
+_RECORDS = r"""(?s)\[?\s*\{\s*["'][^"']*["']\s*:.*|\[\s*\[.*\]\s*\]"""
 
 _IDENTIFIER = r".*id$|.*\b(no|nr|num|number|key|code|barcode|sku|isbn|ean|upc)$"
 # Facts about a user, an item or a sale, which say nothing of who liked what.
@@ -95,6 +95,10 @@ class Look:
     @property
     def has_thumbs(self) -> bool:
         return self.mostly(_THUMB, 0.9)
+
+    @property
+    def has_lists(self) -> bool:
+        return self.mostly(r"(?s)\[.*\]")
 
     @property
     def has_records(self) -> bool:

@@ -49,7 +49,7 @@ def require_ids(choice: Choice, *, one_user: bool, is_file: bool) -> None:
     if "user" not in choice.chosen and (basket := choice["basket"]):
         least = len(set(basket.values)) / 20
         owners = [x for x in ids if x.follows(basket, repeats=0) and len(set(x.values)) > least]
-        if owners:
+        if owners := [look for look in owners if not look.has_lists]:
             remedy = f"{offer('user', owners)} if that is the customer"
             raise choice.ask(f"has no user column {found}", remedy, "--user none")
     elif "user" not in choice.chosen:

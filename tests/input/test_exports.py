@@ -43,6 +43,13 @@ def test_json_may_mix_lists_with_ids_and_names_the_bad_record(save):
         read_ratings(save(text % '"soon"'))
 
 
+def test_a_list_in_an_order_is_offered_as_the_items():
+    orders = pd.DataFrame({"order_id": [1, 2], "goods": [["fig", "nut"], ["fig"]]})
+    with pytest.raises(RecsqlError, match="Pass --item goods"):
+        read_ratings(orders)
+    assert pairs(orders, item="goods") == [(None, "fig"), (None, "nut"), (None, "fig")]
+
+
 def test_an_id_in_brackets_stays_an_id(save):
     assert pairs(save("user,item\n1,[REC]\n2,[7]\n")) == [(1, "[REC]"), (2, "[7]")]
 
