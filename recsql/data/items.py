@@ -102,8 +102,8 @@ def _accept_text_ids(installation: Installation, catalog: Catalog) -> None:
 
 
 def _align_columns(installation: Installation, staged: str, replace: bool) -> dict[str, str]:
-    """Give `items` the loaded columns, in types that hold old and new values. Returns the
-    stored name of each loaded column."""
+    """Add the loaded columns to `items`, and widen any type that cannot hold the new values.
+    Returns the stored name of each loaded column that is to be written."""
     engine, quote = installation.engine, installation.engine.dialect.quote
     table = engine.name(["items"])
     if replace:

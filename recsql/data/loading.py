@@ -99,7 +99,7 @@ def load(installation: Installation, read: "Ratings", rules: Rules) -> LoadRepor
 
 
 def _loaded(job: Job, rows: "pa.Table", types: dict[str, str], weights: dict[str, float]) -> Plan:
-    """Binds `events` to the rows of the load that count."""
+    """Copy the rows into the database, and return a plan that binds `events` to the usable ones."""
     import pyarrow as pa
 
     engine = job.engine

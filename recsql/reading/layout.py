@@ -25,7 +25,7 @@ _NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
 
 @dataclass(frozen=True)
 class Hints:
-    """What the caller knows about the first row."""
+    """What the caller knows about the file's layout. `columns` has the names given as options."""
 
     header: bool | None = None
     wide: bool = False

@@ -32,7 +32,7 @@ _MAX_EVENT_TYPES = 50
 _RECORDS = r"""(?s)\[?\s*\{\s*["'][^"']*["']\s*:.*|\[\s*\[.*\]\s*\]"""
 
 _IDENTIFIER = r".*id$|.*\b(no|nr|num|number|key|code|barcode|sku|isbn|ean|upc)$"
-# Facts about a user, an item or a sale, which say nothing of who liked what.
+# Names of attributes of a user, an item or a sale. Such a column is never a rating or a count.
 _FACT = (
     r"(.* )?((sub)?total|revenue|sales|tax(es)?|shipping|fee|currency|age|gender|sex|year|month"
     r"|week|day|weekday|hour|zip|postcode|phone|lat|latitude|lon|lng|longitude|country|city|region"

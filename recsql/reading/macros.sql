@@ -3,6 +3,7 @@
 
 create macro is_integer(cell) as coalesce(try_cast(cell as bigint)::varchar = cell, false);
 
+-- Trimmed text in Unicode form NFC, or null if it is blank. Plain ASCII needs no work.
 create macro tidy(cell) as case
     when cell >= '!' and cell < '~' and strlen(cell) = length(cell) and cell[-1] > ' ' then cell
     else nullif(nfc_normalize(regexp_replace(cell, '^[\s\pZ\x{feff}]+|[\s\pZ]+$', '', 'g')), '')
@@ -13,7 +14,7 @@ create macro is_blank(cell) as case
     else tidy(cell) is null
 end;
 
--- How tools spell "no value" where a number or a time belongs. Among names, they are names.
+-- The ways in which tools write "no value" for a number or a time.
 create macro is_absent(cell) as case
     when cell >= '0' and cell < ':' then false
     else coalesce(lower(tidy(cell)), '') in (
@@ -32,6 +33,7 @@ create macro truth(cell) as case
     when lower(tidy(cell)) in ('false', 'no') then false
 end;
 
+-- A like or a dislike, as true or false.
 create macro thumb(cell) as case
     when regexp_full_match(lower(tidy(cell)), 'liked?|(thumbs?[-_ ]?)?up(vote)?|👍') then true
     when regexp_full_match(lower(tidy(cell)), 'disliked?|(thumbs?[-_ ]?)?down(vote)?|👎') then false
@@ -40,8 +42,10 @@ end;
 
 create macro without_point(cell) as regexp_replace(tidy(cell), '\.0+$', '');
 
+-- A number with ASCII signs and digits in place of typographic and full-width ones.
 create macro signed(cell) as translate(tidy(cell), '−－．，０１２３４５６７８９', '--.,0123456789');
 
+-- A number with a decimal point, such as 1,234.5. comma_number reads 1.234,5.
 create macro point_number(cell) as case
     when regexp_full_match(signed(cell), '[-+]?[1-9]\d{0,2}([,''\pZ]\d{3})+(\.\d+)?')
         then regexp_replace(signed(cell), '[,''\pZ]', '', 'g')::double
@@ -50,10 +54,11 @@ end;
 
 create macro comma_number(cell) as point_number(translate(cell, ',.', '.,'));
 
--- A price less its currency sign, with an accountant's (3) or 3- as -3.
+-- A price without its currency sign. Accountants write -3 as (3) or 3-.
 create macro without_currency(cell) as
 regexp_replace(tidy(regexp_replace(cell, '\p{Sc}', '')), '^\((.*)\)$|^(.*\d)-$', '-\1\2');
 
+-- Seconds since 1970, or milliseconds, microseconds or nanoseconds, judged by size.
 create macro epoch_time(amount) as case
     when abs(amount) < 1e11 then try(make_timestamp((amount * 1000000)::bigint))
     when abs(amount) < 1e14 then try(make_timestamp((amount * 1000)::bigint))

@@ -36,7 +36,7 @@ class _Column:
 def find_text_columns(
     long: Sheet, choice: Choice, ids: dict[str, str], amounts: Amounts, *, implicit: bool
 ) -> list[str]:
-    """Name the columns of text, and ask about those whose numbers are unlike the others'."""
+    """Return the names of the text columns, and ask about any whose numbers are no ratings."""
     columns = _describe(long, ids, amounts.missing)
     kinds = [column.kind for column in columns]
     kind = "thumb" if kinds.count("thumb") > kinds.count("number") else "number"
@@ -48,7 +48,7 @@ def find_text_columns(
 
 
 def _describe(long: Sheet, ids: dict[str, str], marker: str | None) -> list[_Column]:
-    """The columns that hold something. One has text if few of its values are numbers."""
+    """Describe each column that has values. It counts as text if under a fifth are numbers."""
     found = long.connection.execute(
         """
         select

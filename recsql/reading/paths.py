@@ -37,7 +37,7 @@ def find_parts(source: Source) -> list[Source]:
 
 
 def _without_markers(paths: list[str]) -> list[str]:
-    """Paths less the files, such as `_SUCCESS`, that a job leaves beside its output."""
+    """Leave out the files, such as `_SUCCESS`, that Spark writes beside its output."""
     return [path for path in paths if not _MARKER_FILE.fullmatch(Path(path).name)] or paths
 
 

@@ -1,4 +1,4 @@
-"""Whatever a user hands over, opened as one sheet."""
+"""Open any source, whether one file, many files or a table in memory, as one `Sheet`."""
 
 import bz2
 import gzip
@@ -51,7 +51,7 @@ class FileOptions:
 
 @contextmanager
 def open_sheet(source: Source, options: FileOptions) -> Iterator[Sheet]:
-    """The source's rows, less blank, total and repeated header rows."""
+    """The source's rows, without blank rows, totals and repeated headers."""
     with ExitStack() as stack:
         connection = stack.enter_context(private_connection())
         stack.enter_context(_within_memory())

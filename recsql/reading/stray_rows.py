@@ -17,7 +17,8 @@ def remove_stray_rows(sheet: Sheet, *, wide: bool, keep_totals: bool) -> None:
     if spare:
         # The first cell settles nearly every row, so the others are read only when it is blank.
         is_blank = f"case when is_blank(c0) then is_blank(concat({', '.join(cells + spare)})) end"
-        # In a matrix, a full row of empty cells is a user and holds a position.
+        # In a matrix, a row of empty cells is a user with no ratings. It stays, so that the users
+        # after it keep their numbers.
         sheet.skip(f"{cells[-1]} is null and {is_blank}" if wide else is_blank, None)
     if spare and any(sheet.header[1:2]):
         sheet.skip(
