@@ -45,7 +45,7 @@ def outcomes(
     days = check_number("days", days, float, 0.001, 36_500)
     hit_events = None if hit_events is None else listed(hit_events)
     path = None if report is None else document.destination(report)
-    plan = _counting(installation, hit_events).set(days=days, now=time.time(), control_name=CONTROL)
+    plan = _counting(installation, hit_events).set(days=days, now=time.time())
     with Runner(installation.engine, installation.progress).job() as job:
         lists = _own_lists(job, table) if to is None else _remote_lists(job, table, to)
         with job.reading(plan.bind(past_lists=lists), "outcomes", "occasions") as plan:

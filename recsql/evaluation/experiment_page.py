@@ -12,7 +12,7 @@ from recsql.evaluation.metrics import OUTCOMES, USERS, Metric, Row
 from recsql.serving.delivery import CONTROL
 
 _EVENTS, _HITS = OUTCOMES["events_per_user"], OUTCOMES["hit_rate"]
-_GAIN_MEANING = "Right of the dashed line is better than the control group."
+_GAIN_MEANING = "Right of the dashed line is better."
 _PLOTTED = (
     _EVENTS,
     replace(_EVENTS.gain, meaning=_GAIN_MEANING),
@@ -39,7 +39,8 @@ _NOTES = (
     "Lines and ranges are 95% intervals, with each user as one observation. A verdict is better or "
     "worse only if the whole range of the gain is on one side of zero. Unclear does not mean that "
     "there is no effect. More users, or a larger control group, would narrow the range.",
-    "A model is compared with the control group only for the days on which both got lists.",
+    "A model is compared with the control group only for the days on which both got lists. A user "
+    "who got several lists counts once, with their average.",
 )
 
 
@@ -59,10 +60,12 @@ def write(path: Path, results: pd.DataFrame) -> None:
 
 def _finding(row: Row) -> str:
     verdict = _EVENTS.gain.verdict(row)
-    sentences = [f"Its {row['users']:,} users had {_EVENTS.number(row)} events each."]
+    sentences = [
+        f"After a list, {_HITS.number(row)} of its {row['users']:,} users took an item from it.",
+        f"They had {_EVENTS.number(row)} events each, on any item.",
+    ]
     if verdict:
         sentences.append(_difference(row))
-    sentences.append(f"{_HITS.number(row)} of them took an item from their list.")
     headline = _HEADLINES[verdict].format(row["model"])
     return f'<li class="{verdict}"><b>{escape(headline)}</b>{escape(" ".join(sentences))}</li>'
 

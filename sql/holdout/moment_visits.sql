@@ -3,9 +3,8 @@
 select
     occasions.*,
     case
-        when
-            max(abs(coalesce(occasions.weight, 1)))
-            over (partition by occasions.user_id, occasions.rated_at) > 0
-            then cast(occasions.rated_at as varchar)
+        when max(abs(coalesce(occasions.weight, 1))) over (
+            partition by occasions.user_id, occasions.rated_at
+        ) > 0 then cast(occasions.rated_at as varchar)
     end as visit
 from occasions

@@ -8,11 +8,10 @@ with days as (
 ),
 
 shared_days as (
-    select model, sent_on
-    from days
-    where
-        model <> :control_name
-        and sent_on in (select other.sent_on from days as other where other.model = :control_name)
+    select treated.model, treated.sent_on
+    from days as treated
+    inner join days as control on treated.sent_on = control.sent_on
+    where treated.model <> 'control' and control.model = 'control'
 )
 
 select model, 'all' as part, user_id, sent_at
@@ -20,9 +19,9 @@ from sent_lists
 union all
 select
     shared_days.model,
-    case when lists.model = :control_name then 'control' else 'treated' end as part,
+    case when lists.model = 'control' then 'control' else 'treated' end as part,
     lists.user_id,
     lists.sent_at
 from shared_days
 inner join sent_lists as lists on shared_days.sent_on = lists.sent_on
-where lists.model in (shared_days.model, :control_name)
+where lists.model in (shared_days.model, 'control')

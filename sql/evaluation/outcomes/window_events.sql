@@ -14,8 +14,6 @@ with taken as (
 select
     lists.user_id,
     lists.sent_at,
-    taken.item_id,
-    taken.taken_at,
     case when listed.item_id is null then 0 else 1 end as hit
 from sent_lists as lists
 inner join taken
