@@ -123,6 +123,7 @@ def _engine(url: sa.URL, create: bool) -> sa.Engine:
 
 
 def _connect(dialect: sa.Dialect, _: Any, arguments: Any, options: Any) -> Any:
+    """Connect as SQLAlchemy would. A driver raises TypeError for an unknown option of the URL."""
     try:
         return dialect.connect(*arguments, **options)
     except TypeError as error:
@@ -167,8 +168,8 @@ def read(target: Any, table: object) -> pa.Table:
             raise RecsqlError(
                 f"That database has no table {table} (found: {', '.join(names[:30]) or 'none'})."
             )
-        # Values come as the driver gives them: SQLite's need not be of the declared type. Only
-        # MySQL's bits, which arrive as bytes, need theirs.
+        # Columns are read without their declared types, since SQLite's values need not have them.
+        # The exception is MySQL's BIT, which would arrive as bytes.
         columns = [
             sa.column(c["name"], c["type"] if type(c["type"]).__name__ == "BIT" else None)
             for c in inspector.get_columns(name, schema)
@@ -190,12 +191,14 @@ def _array(values: Sequence[Any]) -> pa.Array:
 
 
 def _as_text(values: Sequence[Any]) -> pa.Array:
-    """Mixed types, to be read as a file's text would be. Binary ids become hexadecimal."""
+    """Values of mixed types as text, which the loader reads as it would a file's. Binary ids
+    become hexadecimal."""
     texts = (v.hex() if isinstance(v, bytes) else v if v is None else str(v) for v in values)
     return pa.array(texts, pa.string())
 
 
 def _joined(parts: Sequence[pa.Array]) -> pa.ChunkedArray:
+    """One column from its batches. It is text if they have no type in common."""
     try:
         tables = [pa.table({"values": part}) for part in parts]
         return pa.concat_tables(tables, promote_options="permissive")["values"]

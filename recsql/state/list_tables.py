@@ -112,6 +112,7 @@ class Destination:
             return self._store(job, new, types, now)
 
     def _check(self, into: object) -> None:
+        """Refuse a destination that cannot be written, or that holds something else."""
         if is_file(into):
             if self._history:
                 raise RecsqlError(
@@ -144,6 +145,7 @@ class Destination:
             return int(job.engine.value(f"select count(*) from {new} as t"))
 
     def _require(self, relation: str, noun: str, is_needed: bool) -> None:
+        """Refuse to go on if a relation that the lists need is empty."""
         some = self._installation.state().data.render(relation, "1") + " limit 1"
         if is_needed and not self._engine.run(some).rows:
             raise RecsqlError(
@@ -192,6 +194,7 @@ class Destination:
         return f"{key} in (select {id} from {listed} as wanted)"
 
     def _can_forget(self, catalog: Catalog) -> bool:
+        """Whether these are users' lists, and the ratings are stored where `forget` deletes."""
         return self._key == "user_id" and catalog.objects.get("ratings") == "table"
 
     def _having_ratings(self, catalog: Catalog) -> set[Any]:
@@ -214,7 +217,8 @@ class Destination:
         return "true"
 
     def _merged(self, engine: Engine, old: str, new: str, types: Mapping[str, str]) -> str:
-        """The new rows, and the old rows of every id that was not asked for."""
+        """A subquery of the new rows, and the old rows of every id that is not in `only`.
+        It has the columns of both. An id column whose two types differ becomes text."""
         theirs, ours = (engine.columns(table) for table in (old, new))
         widened = {c for c in ours if c.endswith("_id") and theirs.get(c, ours[c]) != ours[c]}
 
@@ -317,6 +321,7 @@ def _rewrite(job: Job, table: str, has: list[str], rows: str) -> None:
 
 
 def _strike(catalog: Catalog, parts: list[str]) -> None:
+    """Remove a table from the catalog's lists of outputs."""
     for names in (catalog.outputs, catalog.borrowed, catalog.histories):
         if parts in names:
             names.remove(parts)

@@ -257,7 +257,8 @@ def _holds(column: sa.Column[Any], values: pa.ChunkedArray) -> bool:
 
 
 def _stored(column: sa.Column[Any], values: list[Any]) -> list[Any]:
-    """Values in the column's type. An id that it would change, as 007 to 7, becomes None."""
+    """The values in the column's type. An id that this type would change, as an integer column
+    would change 007 to 7, becomes None."""
     if not column.name.lower().endswith("_id"):
         return values
     stored = {value: _id(column.type, value) for value in set(values) - {None}}
