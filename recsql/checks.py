@@ -127,7 +127,7 @@ def _described(annotation: Any) -> str:
     return _NOUNS[origin] + parts
 
 
-def _checked_value(name: str, value: Any, annotation: Any) -> Any:
+def checked_value(name: str, value: Any, annotation: Any) -> Any:
     """Where they would not do, NumPy's and pandas' scalars and columns become Python's own."""
     if not _fits(value, annotation):
         is_flat = hasattr(value, "tolist") and getattr(value, "ndim", 2) <= 1
@@ -157,9 +157,9 @@ def checked(function: F) -> F:
         for name, value in bound.arguments.items():
             annotation = parameters[name].annotation
             if parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
-                value.update({key: _checked_value(key, value[key], annotation) for key in value})
+                value.update({key: checked_value(key, value[key], annotation) for key in value})
             else:
-                bound.arguments[name] = _checked_value(name, value, annotation)
+                bound.arguments[name] = checked_value(name, value, annotation)
         return function(*bound.args, **bound.kwargs)
 
     return cast("F", call)

@@ -16,7 +16,7 @@ from recsql.errors import RecsqlError
 from recsql.model import Model, Prediction
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER, blend_settings
 from recsql.models.text import token_settings
-from recsql.serving import handles
+from recsql.serving import fitting, handles
 from recsql.serving.handles import Handle
 from recsql.serving.status import Status, status
 from recsql.state import event_types, grants, names, relations
@@ -125,7 +125,10 @@ class Database:
                 report = replaced(
                     report, catalogue=load_items(installation, catalogue, replace=replace)
                 )
-        return refitting.after_load(installation, report, fit)
+        report = refitting.after_load(installation, report, fit)
+        if catalogue:
+            fitting.link_new_items(installation)
+        return report
 
     def load_items(
         self, source: Any, *, table: str | None = None, replace: bool = False, **options: Any
@@ -135,7 +138,9 @@ class Database:
 
         self.installation.require_writable()
         read = _called(reading.read_items, other_sources.fetched(source, table), **options)
-        return load_items(self.installation, read, replace=replace)
+        report = load_items(self.installation, read, replace=replace)
+        fitting.link_new_items(self.installation)
+        return report
 
     def use(
         self,

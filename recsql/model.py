@@ -1,16 +1,15 @@
 """The `Model` that users hold."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from recsql.checks import public
 from recsql.engines.base import Rows
-from recsql.models.filters import Filters
+from recsql.lists.options import ListOptions, check_n
 from recsql.models.scoring import Scorer
 from recsql.serving import answers
-from recsql.serving.handles import Handle
+from recsql.serving.handles import Handle, Question
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +64,7 @@ class Model:
         return self
 
     def predict(self, user: Any, item: Any, *, history: Any = None) -> Prediction:
-        result = self.handle.quick_answer(_as_rows, answers.predict, user, item, history)
+        result, _ = self.handle.answer_one("predict", user, item, history)
         return Prediction(*result.rows[0])
 
     def predict_many(self, pairs: Any = None) -> "pd.DataFrame":
@@ -75,23 +74,14 @@ class Model:
         return self.handle.answer(batch.predict_many, pairs)
 
     def rank(
-        self,
-        user: Any = None,
-        n: int = 10,
-        *,
-        history: Any = None,
-        where: str | None = None,
-        candidates: Any = None,
-        exclude: Any = None,
-        min_ratings: int | None = None,
-        include_rated: bool | None = None,
-        max_per: tuple[str, int] | None = None,
-        exclude_events: Any = None,
-        offset: int = 0,
-        reasons: bool = False,
+        self, user: Any = None, n: int = 10, *, history: Any = None, **options: Any
     ) -> "pd.DataFrame":
-        """The n best items for a user or a `history`. `where` is SQL, and must be your own."""
-        return self._ask(answers.rank, user, n, history, Filters.among(locals()))
+        """The n best items for a user or a `history`.
+
+        `options` are where, candidates, exclude, reasons and the others in docs/python.md.
+        `where` is SQL, and must be your own.
+        """
+        return self._ask("rank", user, check_n(n), history, ListOptions.checked("rank", options))
 
     def rank_all(
         self,
@@ -101,38 +91,34 @@ class Model:
         into: str | os.PathLike[str] | None = None,
         to: Any = None,
         history: Any = None,
-        where: str | None = None,
-        candidates: Any = None,
-        exclude: Any = None,
-        min_ratings: int | None = None,
-        include_rated: bool | None = None,
-        max_per: tuple[str, int] | None = None,
-        exclude_events: Any = None,
-        offset: int = 0,
-        reasons: bool = False,
+        keep_history: bool = False,
+        history_days: float | None = None,
+        control: float | None = None,
+        **options: Any,
     ) -> Any:
         """Lists for everyone, as a DataFrame; or, with `into`, the number of rows written.
 
-        With `to`, a SQLAlchemy URL or engine, `into` is a table of that database.
+        With `to`, a SQLAlchemy URL or engine, `into` is a table of that database. `options` are
+        those of `rank`.
         """
         from recsql.serving import delivery
 
-        return delivery.rank_all(self.handle, n, users, history, Filters.among(locals()), into, to)
+        return delivery.rank_all(
+            self.handle,
+            n,
+            users,
+            history,
+            ListOptions.checked("rank", options),
+            into,
+            to,
+            keep_history=keep_history,
+            history_days=history_days,
+            control=control,
+        )
 
-    def similar(
-        self,
-        item: Any,
-        n: int = 10,
-        *,
-        where: str | None = None,
-        candidates: Any = None,
-        exclude: Any = None,
-        min_ratings: int | None = None,
-        max_per: tuple[str, int] | None = None,
-        offset: int = 0,
-    ) -> "pd.DataFrame":
-        """The n items most like one, of those that pass the filters."""
-        return self._ask(answers.similar, item, n, Filters.among(locals()))
+    def similar(self, item: Any, n: int = 10, **options: Any) -> "pd.DataFrame":
+        """The n items most like one. `options` are those of `rank` that choose among items."""
+        return self._ask("similar", item, check_n(n), ListOptions.checked("similar", options))
 
     def similar_all(
         self,
@@ -140,38 +126,27 @@ class Model:
         *,
         into: str | os.PathLike[str] | None = None,
         to: Any = None,
-        where: str | None = None,
-        candidates: Any = None,
-        exclude: Any = None,
-        min_ratings: int | None = None,
-        max_per: tuple[str, int] | None = None,
-        offset: int = 0,
+        **options: Any,
     ) -> Any:
         """`similar` for every item. `into` and `to` are as for `rank_all`."""
         from recsql.serving import delivery
 
-        return delivery.similar_all(self.handle, n, Filters.among(locals()), into, to)
+        chosen = ListOptions.checked("similar", options)
+        return delivery.similar_all(self.handle, n, chosen, into, to)
 
-    def audience(
-        self,
-        item: Any,
-        n: int = 10,
-        *,
-        include_rated: bool | None = None,
-        exclude_events: Any = None,
-        offset: int = 0,
-    ) -> "pd.DataFrame":
-        """The n users who score highest for an item that they lack."""
+    def audience(self, item: Any, n: int = 10, **options: Any) -> "pd.DataFrame":
+        """The n users who score highest for an item that they lack. `options` are include_rated,
+        exclude_events and offset."""
         from recsql.serving import batch
 
-        return self.handle.answer(batch.audience, item, n, Filters.among(locals()))
+        return self.handle.answer(batch.audience, item, n, ListOptions.checked("audience", options))
 
     def explain(
         self, user: Any, item: Any, *, history: Any = None, include_rated: bool = False
     ) -> "pd.DataFrame":
         """The terms behind a score. Their contributions add up to `raw_score`: with
         `include_rated`, to that in a list which may hold the user's own items."""
-        return self._ask(answers.explain, user, item, history, include_rated)
+        return self._ask("explain", user, item, history, include_rated)
 
     def sql(
         self,
@@ -201,16 +176,12 @@ class Model:
             self.handle.look(answers.is_known, *each) for each in given if each[1] is not None
         )
 
-    def _ask(self, question: Callable[..., Rows], *arguments: Any) -> "pd.DataFrame":
+    def _ask(self, question: Question, *arguments: Any) -> "pd.DataFrame":
         from recsql.serving import frames
 
-        return self.handle.quick_answer(frames.from_rows, question, *arguments)
+        return frames.from_rows(*self.handle.answer_one(question, *arguments))
 
 
 class _PlainModel(Model):
-    def _ask(self, question: Callable[..., Rows], *arguments: Any) -> Any:
-        return self.handle.quick_answer(_as_rows, question, *arguments)
-
-
-def _as_rows(rows: Rows, scorer: Scorer) -> Rows:
-    return rows
+    def _ask(self, question: Question, *arguments: Any) -> Any:
+        return self.handle.answer_one(question, *arguments)[0]

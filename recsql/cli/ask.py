@@ -50,9 +50,10 @@ def _deliver(lists: Any, into: str | None, form: str | None) -> None:
 @click.option("--all", "everyone", is_flag=True, help="Lists for every user.")
 @click.option("--users", multiple=True, help="Lists for these users: 1,2,3.")
 @_writing
-@common.filter_options
-@common.offset_option
-@common.reasons_option
+@common.flag("--keep-history", "With --into: also append the run to <into>_history.")
+@click.option("--history-days", type=float, help="With --keep-history: delete older runs.")
+@click.option("--control", type=float, help="The share of users who get trending instead: 0.1.")
+@common.list_options("rank")
 @_asking
 def rank(
     user: str | None,
@@ -70,6 +71,10 @@ def rank(
     With --all or --users, --history is a file of visitors' ratings or events.
     """
     many, filters = everyone or bool(users), common.filters(options)
+    if runs := common.given(options, ("keep_history", "history_days", "control")):
+        if not many:
+            raise RecsqlError(f"--{next(iter(runs)).replace('_', '-')} needs --all or --users.")
+        filters |= runs
     if many and user is not None:
         raise RecsqlError("Say whose list you want: one of --user 42, --users 1,2,3 and --all.")
     if (into or to) and not many:
@@ -130,8 +135,7 @@ def predict(
 @click.command()
 @click.option("--item", required=True)
 @_n
-@common.item_filter_options
-@common.offset_option
+@common.list_options("similar")
 @_asking
 def similar(item: str, n: int, form: str | None, **options: Any) -> None:
     """List the items most like an item."""
@@ -147,8 +151,7 @@ def similar(item: str, n: int, form: str | None, **options: Any) -> None:
 @click.command("similar-all")
 @_n
 @_writing
-@common.item_filter_options
-@common.offset_option
+@common.list_options("similar")
 @_asking
 def similar_all(n: int, into: str | None, to: str | None, form: str | None, **options: Any) -> None:
     """List the similar items of every item."""
@@ -161,8 +164,7 @@ def similar_all(n: int, into: str | None, to: str | None, form: str | None, **op
 @click.command()
 @click.option("--item", required=True)
 @click.option("-n", "--n", type=int, default=10, show_default=True, help="How many users.")
-@common.own_item_options
-@common.offset_option
+@common.list_options("audience")
 @_asking
 def audience(item: str, n: int, form: str | None, **options: Any) -> None:
     """List the best users to offer an item to."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from recsql import ALGORITHMS, Database, Model, connect, targets
+from recsql import ALGORITHMS, LIST_OPTIONS, Database, Model, connect, targets
 from recsql.cli.output import FORMATS
 from recsql.errors import NeedsUpgradeError, RecsqlError
 
@@ -87,34 +87,29 @@ model_options = together(
     click.option("--model", help="A model; add settings as --k 5, or as item_knn:k=5."),
     setting_options,
 )
-item_filter_options = together(
-    click.option("--where", help="SQL over the items' columns: \"genre = 'Comedy'\"."),
-    click.option("--candidates", multiple=True, help="Only these items: 1,2,3."),
-    click.option("--exclude", multiple=True, help="Not these items."),
-    click.option("--min-ratings", type=int, help="Only items that this many users have."),
-    click.option("--max-per", help="At most so many per value of a column: category=2."),
-)
-own_item_options = together(
-    click.option("--include-rated/--no-include-rated", default=None, help="The user's own items."),
-    click.option(
-        "--exclude-events", multiple=True, help="The types that keep an item out. Default: all."
-    ),
-)
-filter_options = together(item_filter_options, own_item_options)
-offset_option = click.option("--offset", type=int, help="Skip this many places of each list.")
-reasons_option = flag("--reasons", "Say why each item is listed.")
+
+
+def list_options(call: str, *, without: Iterable[str] = ()) -> Callable[[F], F]:
+    """The options that a kind of list takes: "rank", "similar" or "audience"."""
+    decorators = []
+    for name, option in LIST_OPTIONS.items():
+        spelled = name.replace("_", "-")
+        if call not in option.calls or name in without:
+            continue
+        if option.kind.parse:
+            decorators.append(click.option(f"--{spelled}", multiple=True, help=option.help))
+        else:
+            switch = f"--{spelled}/--no-{spelled}"
+            decorators.append(click.option(switch, default=None, help=option.help))
+    return together(*decorators)
 
 
 def filters(options: Options) -> Options:
-    """Take the options above out of `options`, as keyword arguments of `rank`."""
-    lists = ("candidates", "exclude", "exclude_events")
-    others = ("where", "min_ratings", "include_rated", "max_per", "offset", "reasons")
-    chosen = given(options, others)
-    chosen |= {name: split_list(values) for name, values in given(options, lists).items()}
-    if "max_per" in chosen:
-        if not (pair := re.fullmatch(r"(.+)[=:,](\d+)", chosen["max_per"])):
-            raise RecsqlError("--max-per is a column and a number, as in category=2.")
-        chosen["max_per"] = pair[1], int(pair[2])
+    """Take `list_options` out of `options`, as keyword arguments of `rank`."""
+    chosen = given(options, LIST_OPTIONS)
+    for name, texts in chosen.items():
+        if parse := LIST_OPTIONS[name].kind.parse:
+            chosen[name] = parse(name, texts)
     return chosen
 
 

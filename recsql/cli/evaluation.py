@@ -33,8 +33,7 @@ split_options = common.together(
     click.option(
         "--hit-events", multiple=True, help="The types that count as a hit. Default: all."
     ),
-    common.item_filter_options,
-    click.option("--exclude-events", multiple=True, help="The types that keep an item out."),
+    common.list_options("rank", without=("include_rated", "offset", "reasons")),
     click.option("--seed", type=int, help="Chooses the random split. Default: 0."),
 )
 

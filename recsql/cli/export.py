@@ -28,9 +28,7 @@ from recsql.export.options import TIME_UNITS
 @click.option("--title", help="The title column of --items, or none. Default: title.")
 @click.option("-n", "--n", type=int, help="Items per list. Default: 10.")
 @click.option("--users", multiple=True, help="Only these users: 1,2,3.")
-@common.filter_options
-@common.offset_option
-@common.reasons_option
+@common.list_options("rank")
 @click.option(
     "--similar",
     "--similar-all",

@@ -71,8 +71,6 @@ def widen(installation: Installation, catalog: Catalog, columns: Iterable[str]) 
     _retype_rows(installation, catalog, dict.fromkeys(changed, "text"))
     for fit in catalog.fits.values():
         # Stored lists ordered their ties by numeric id, and text ids sort differently.
-        if kept := fit.tables.pop("kept_lists", None):
-            installation.release(catalog, kept)
         fit_ids.widen(engine, (engine.name([table]) for table in fit.tables.values()), changed)
         _carry_fingerprints(
             installation, catalog, engine.name([fit.tables["fingerprints"]]), changed

@@ -85,6 +85,8 @@ class Engine(ABC):
     sole_writer = True
     last_change = object()
     retyping_cast = "cast"
+    #: A stored function is planned once per session, and may have `shortcuts`.
+    plans_once = False
     #: A function finds its tables on the caller's search path, so it reads through views.
     functions_need_views = False
     #: The function that the others call to check their caller's rights, where there are roles.

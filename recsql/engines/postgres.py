@@ -44,6 +44,7 @@ _INDEXED = (
 class Postgres(Engine):
     dialect = POSTGRES
     sole_writer = False
+    plans_once = True
     guard = postgres_rights.GUARD
 
     def __init__(self, pool: sqlalchemy.Engine, owned: bool, how: Options) -> None:

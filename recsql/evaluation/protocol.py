@@ -7,11 +7,12 @@ from typing import Any, Self
 
 from recsql.checks import check_number, check_options, checked_time, listed
 from recsql.errors import RecsqlError
+from recsql.lists.options import OPTIONS, ListOptions, check_n, options_of
 from recsql.models.declaration import Setting
-from recsql.models.filters import Filters, check_n
 
 SPLITS = ("random", "kfold", "time", "last")
-FILTERS = ("where", "candidates", "exclude", "min_ratings", "max_per", "exclude_events")
+# The options that decide what is on a list. `repeats` takes the place of include_rated.
+FILTERS = [n for n in options_of("rank") if not OPTIONS[n].presents and n != "include_rated"]
 # The splits that read each option. Given with another one, it would be ignored in silence.
 _READ_BY = {
     "test_size": ("random", "time", None),
@@ -43,7 +44,7 @@ class Protocol:
     repeats: bool = False
     seed: int = 0
     hit_events: Any = None
-    filters: Filters = field(default_factory=Filters)
+    filters: ListOptions = field(default_factory=ListOptions)
     why: str = ""
     baskets_alone: bool = False
 
@@ -73,7 +74,7 @@ class Protocol:
             given.repeats,
             check_number("seed", given.seed, int, 0, 2**53),
             None if given.hit_events is None else listed(given.hit_events),
-            Filters(**filters, include_rated=given.repeats),
+            ListOptions.checked("rank", filters | {"include_rated": given.repeats}),
         )
         for name, splits in _READ_BY.items():
             if getattr(protocol, name) != getattr(cls, name) and protocol.split not in splits:
@@ -98,7 +99,7 @@ class Protocol:
     @property
     def pairs_recur(self) -> bool:
         """Whether a user and item may have events on both sides of the split."""
-        return self.repeats or self.filters.exclude_events is not None
+        return self.repeats or "exclude_events" in self.filters
 
     def values(self) -> dict[str, object]:
         """The settings that the files in sql/evaluation read."""

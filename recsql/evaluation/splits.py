@@ -10,7 +10,8 @@ from recsql.evaluation.given import with_given_events
 from recsql.evaluation.protocol import Protocol
 from recsql.ids import SQL_TYPES
 from recsql.jobs.job import Job
-from recsql.models.filters import Filters
+from recsql.lists import own_items, pipeline
+from recsql.lists.options import ListOptions
 from recsql.models.scoring import EVERYONE, Scorer
 from recsql.plans.plan import Node, Plan, Step, step
 from recsql.state import relations
@@ -39,7 +40,7 @@ class Fold:
     truth: Plan
     sizes: dict[str, int]
     holdout: str
-    filters: Filters
+    filters: ListOptions
 
 
 class Splitter:
@@ -133,7 +134,7 @@ class Splitter:
     def _truth(self, training: Plan, held: Plan) -> Plan:
         """Bind what `test_rows` and `relevant_items` read, from the two sides of the split."""
         trained, later = (replace(self._scorer, data=side) for side in (training, held))
-        plan = trained.lists(self.protocol.n, self._filters).bind(EVERYONE)
+        plan = pipeline.user_lists(trained, self.protocol.n, self._filters).bind(EVERYONE)
         plan = plan.nest("held", later.live, "occasions", "ratings").bind(
             _SUBSETS,
             held_ratings="held/ratings",
@@ -159,4 +160,4 @@ class Splitter:
 
 def hit_types(scorer: Scorer, hit_events: Any) -> Node:
     """A relation of these types of event, as the data spells them. An unknown one is an error."""
-    return Filters(exclude_events=hit_events).barring(scorer.facts)
+    return own_items.event_rows(hit_events, scorer.facts)

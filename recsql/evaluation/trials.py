@@ -10,6 +10,7 @@ from recsql.evaluation.protocol import Protocol
 from recsql.evaluation.splits import Fold
 from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
+from recsql.lists import pipeline
 from recsql.models import scoring
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Node, Plan, Source, step
@@ -49,7 +50,7 @@ class Trial:
                 plan = scorer.predictions(plan).bind(scoring.MANY_PAIRS)
                 target, totals = "predictions", "error_totals"
             else:
-                plan = scorer.lists(protocol.n, fold.filters, plan)
+                plan = pipeline.user_lists(scorer, protocol.n, fold.filters, plan)
                 plan = plan.bind(request="listed_users")
                 target, totals = "lists", "list_totals"
             with job.reading(plan, target) as plan:

@@ -10,7 +10,7 @@ def checked(plan: Plan, options: Options, record: Callable[[Plan, str], Plan]) -
     """Make `events` fail when the source is not fit for lists. `record` gives a step a table."""
     wanted = {
         "empty_source": True,
-        "empty_items": bool(options.where),
+        "empty_items": "where" in options.lists,
         "repeated_ratings": options.duplicates == "error",
         "unknown_events": "event" in options.columns(),
     }

@@ -1,11 +1,13 @@
 """What an export is asked for, checked as far as it can be without a database."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from recsql.checks import check_number, checked, checked_scale, listed
+from recsql.checks import check_number, check_options, checked, checked_scale, listed
 from recsql.errors import RecsqlError
+from recsql.lists import pipeline
+from recsql.lists.options import OPTIONS, ListOptions, options_of
 from recsql.models import ALGORITHMS, DEFAULT_RANKER, scoring
 from recsql.plans.dialects import DIALECTS, OWN_TYPE, Dialect
 from recsql.state import event_types
@@ -15,7 +17,6 @@ Choice = str | tuple[str, Mapping[str, Any]]
 """An algorithm's name, alone or with its settings."""
 
 TIME_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_FOR_USERS = ("users", "include_rated", "exclude_events", "reasons")
 
 
 def dialect_named(name: str) -> Dialect:
@@ -49,32 +50,29 @@ class Options:
     title: str = "title"
     n: int = 10
     users: Any = None
-    where: str | None = None
-    candidates: Any = None
-    exclude: Any = None
-    min_ratings: int | None = None
-    include_rated: bool | None = None
-    max_per: tuple[str, int] | None = None
-    exclude_events: Any = None
-    offset: int = 0
-    reasons: bool = False
     similar: bool = False
+    #: The options of each list, such as `where`.
+    lists: ListOptions = field(default_factory=ListOptions)
 
     @classmethod
     def of(cls, table: str, given: Mapping[str, Any]) -> "Options":
-        options = checked(cls)(table, **given)
-        if not options.items and (options.where or options.max_per):
+        check_options(given, [*(each.name for each in fields(cls)[1:-1]), *OPTIONS])
+        own = {name: value for name, value in given.items() if name not in OPTIONS}
+        lists = ListOptions.checked("rank", {n: v for n, v in given.items() if n in OPTIONS})
+        options = replace(checked(cls)(table, **own), lists=lists)
+        if not options.items and lists.reads_items:
             raise RecsqlError("where and max_per read the items' columns. Name a table: --items.")
         if not table.strip():
             raise RecsqlError(f"table names the source, such as sales.reviews, not {table!r}.")
         if options.event_weights and "event" not in options.columns():
             raise RecsqlError("event_weights needs the column of event types. Name it: --event.")
-        if options.exclude_events is not None and "event" not in options.columns():
+        if "exclude_events" in lists and "event" not in options.columns():
             raise RecsqlError("exclude_events needs the column of event types. Name it: --event.")
         if options.user == "none" and not (options.basket and options.similar):
             raise RecsqlError("Lists for users need a user column. Name it with --user.")
-        for name in _FOR_USERS if options.similar else ():
-            if getattr(options, name) is not getattr(cls, name):
+        for name in ("users", *lists) if options.similar else ():
+            is_given = given.get(name) is not None and given[name] is not False
+            if is_given and name not in options_of("similar"):
                 raise RecsqlError(f"{name} is for users' lists. Leave it out with --similar.")
         if options.time_unit and not (options.time_unit in TIME_UNITS and options.time):
             raise RecsqlError(f"time_unit is one of {', '.join(TIME_UNITS)}, and needs --time.")
@@ -95,7 +93,7 @@ class Options:
 
     def result_columns(self) -> tuple[str, ...]:
         """The first says whom or what a list is for, and the third what is on it."""
-        lists = ("user_id", *scoring.LIST, *scoring.REASON * self.reasons)
+        lists = ("user_id", *pipeline.columns(self.lists))
         return (*(scoring.RELATED if self.similar else lists), "title", "model", "generated_at")
 
     @property
@@ -139,28 +137,10 @@ class Options:
     def _read(self, dialect: Dialect) -> list[str]:
         """The other columns of the items that a filter or a model names."""
         names = [c for _, settings in self.models() for c in settings.get("columns") or ()]
-        names += [self.max_per[0]] if self.max_per else []
-        names += _columns_in(self.where, dialect) if self.where else []
+        names += self.lists.item_columns(dialect)
         distinct = {name if dialect.byte_order else name.lower(): name for name in names}
         return [name for name in distinct.values() if name.lower() not in ("item_id", "title")]
 
 
 def _present(columns: Mapping[str, str | None]) -> dict[str, str]:
     return {role: name for role, name in columns.items() if name and name != "none"}
-
-
-def _columns_in(where: str, dialect: Dialect) -> list[str]:
-    """In a subquery, only a column written `items.name` is taken to be the items'."""
-    import sqlglot
-    from sqlglot import exp
-
-    try:
-        parsed = sqlglot.parse_one(where, read=dialect.name)
-    except sqlglot.errors.SqlglotError:
-        return []  # The filter itself reports it.
-    return [
-        column.name if column.this.quoted else column.name.lower()
-        for column in parsed.find_all(exp.Column)
-        if isinstance(column.this, exp.Identifier)
-        and (column.table.lower() == "items" or not column.find_ancestor(exp.Select))
-    ]

@@ -140,7 +140,7 @@ def files(options: Options, dialects: Sequence[Dialect]) -> dict[str, str]:
     named = {"ratings": options.table, "items": options.items}
     inputs = {role: table for role, table in named.items() if table}
     variables = {role: f"{_MARK}var('recsql_{role}'){_MARK}" for role in inputs}
-    if _MARK in (options.where or ""):
+    if _MARK in options.lists.get("where", ""):
         raise RecsqlError("where holds a NUL character, which a database cannot store.")
 
     def spell(table: str) -> str:

@@ -13,9 +13,11 @@ from recsql.errors import RecsqlError
 from recsql.export import guards
 from recsql.export.options import Options
 from recsql.jobs.job import Job
-from recsql.models import pages, scoring
+from recsql.lists import pipeline
+from recsql.lists.options import check_n
+from recsql.lists.similar import similar_lists
+from recsql.models import scoring
 from recsql.models.declaration import as_text
-from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Dialect, Raw
 from recsql.plans.plan import Plan, Source, Step, about, comment, step, unused
@@ -83,7 +85,6 @@ def tables(
     options: Options, dialect: Dialect, inputs: Mapping[str, str], spell: Callable[[str], str]
 ) -> list[Table]:
     """`inputs` spells the user's "ratings" and "items". The last table is the result."""
-    filters = Filters.among(vars(options))
     catalog, recorder = options.catalog(dialect), _Recorder(spell)
     data = _data(recorder, options, catalog, dialect, inputs)
     models, seen, selects = options.models(), Counter[str](), []
@@ -94,7 +95,7 @@ def tables(
         name = algorithm if alone else spelled(algorithm, settings)
         scorer = relations.scorer(catalog, data, name, algorithm, settings)
         _check(scorer, options)
-        plan = recorder.set_aside(_lists(scorer, options, filters), "page")
+        plan = recorder.set_aside(_lists(scorer, options), "page")
         needed = plan.closure("page")
         stages = [stage for stage in scorer.stages if plan.resolve(stage) in needed]
         plan = recorder.build(plan, [*stages, *["lists"] * (not options.similar), "page"])
@@ -147,14 +148,14 @@ def _check(scorer: Scorer, options: Options) -> None:
         raise RecsqlError(f"{name} reads the items' text. Name their table with --items.")
 
 
-def _lists(scorer: Scorer, options: Options, filters: Filters) -> Plan:
+def _lists(scorer: Scorer, options: Options) -> Plan:
     """The ids that a filter lists are compared as text, since their type is not known."""
     textual = replace(scorer, ids=dict.fromkeys(scorer.ids, "exact"))
     n = check_n(options.n)
     if options.similar:
-        plan = pages.related(textual, n, filters)
+        plan = similar_lists(textual, n, options.lists).bind(asked="catalogue")
     else:
-        plan = pages.page(textual, textual.lists(n, filters).bind(scoring.EVERYONE), filters)
+        plan = pipeline.user_lists(textual, n, options.lists, textual.plan.bind(scoring.EVERYONE))
     for name in ("offered", "excluded"):
         if name in plan.nodes:
             plan = plan.bind({f"{name}_ids": plan.node(name)})

@@ -27,6 +27,8 @@ class Runner:
     progress: Progress
     local: Engine | None = None
     granted: bool = False
+    #: Single answers come from the stored functions, where those can give them.
+    by_functions: bool = False
 
     def require_data(self) -> None:
         if self.granted:

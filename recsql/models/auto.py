@@ -2,38 +2,46 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from recsql.errors import RecsqlError
-from recsql.models import holdout, ranking, shared, text
-from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings
-from recsql.models.learning import EXPONENTS, TERMS, learn
-from recsql.plans.dialects import Raw
-from recsql.plans.plan import Computed, Nodes, Step, blockwise, step
+from recsql.models import holdout, ranking, shared, signals, text
+from recsql.models.declaration import (
+    Algorithm,
+    Data,
+    Recipe,
+    Setting,
+    Settings,
+    Shortcuts,
+    Wording,
+)
+from recsql.models.learning import learn
+from recsql.models.signals import ItemSignal, Signal
+from recsql.plans.plan import Computed, Nodes, Step, blockwise, literal_rows, step
 
+# The walks from an item add up to 1 whatever the sample, so a weight that is learned on this
+# smaller sample of each user's items carries over.
+_HOLDOUT_ITEMS = 75
 _CANDIDATES = 100
-_HOLDOUT_ITEMS = 75  # Walks add up to 1 whatever the sample, so their weight carries over.
+_NEIGHBOURS = 30
 _OUTSIZE_USER = 2000
 
 
 def _trending(settings: Settings, data: Data) -> Recipe:
-    steps: Nodes = {
-        "unrated_items": step("select item_id from strengths limit 0"),
-        "likely_items": step("item_order", merits="trending_merits"),
-        "scores": "popular_scores",
-        "terms": "popular_scores.terms",
-    }
-    return Recipe(steps, ("likely_items",), matches=(), reason="trending")
+    steps = shared.same_for_everyone("trending_scores")
+    steps["unrated_items"] = step("select item_id from strengths limit 0")
+    return Recipe(steps, ("item_scores",), pair_terms=(), wording=Wording(reason="trending"))
 
 
 def _next_item(settings: Settings, data: Data) -> Recipe:
     steps: Nodes = {
-        "recent": step("select user_id, item_id, recent as strength from own_pulls"),
+        "recent": step("select user_id, item_id, recent as strength from history_weights"),
         "scores": step("votes", own_strengths="recent", weights="next_item_weights"),
         "terms": "scores.terms",
         "neighbours": "next_item_weights",
     }
-    return Recipe(steps, ("clock", "neighbours"), similar_side="")
+    return Recipe(steps, ("clock", "neighbours"))
 
 
 TRENDING = Algorithm(
@@ -57,11 +65,12 @@ NEXT_ITEM = Algorithm(
     {
         "k": shared.neighbours(50, "Items that each item leads to.", (25, 50, 100)),
         "shrinkage": Setting(float, 20.0, "Damps items with few users.", search=(5, 20, 80)),
+        "max_history": shared.MAX_HISTORY,
     },
 )
 
 
-def _own_values(steps: Nodes, values: Mapping[str, object]) -> Nodes:
+def _with_values(steps: Nodes, values: Mapping[str, object]) -> Nodes:
     """Another model's steps, which keep its settings among ours."""
     return {
         name: replace(node, values={**values, **node.values}) if isinstance(node, Step) else node
@@ -69,17 +78,9 @@ def _own_values(steps: Nodes, values: Mapping[str, object]) -> Nodes:
     }
 
 
-def _for_purpose(purpose: str) -> Nodes:
-    one, values = "select * from every_purpose where purpose = :purpose", {"purpose": purpose}
-    return {
-        "mix": Step(one, {"every_purpose": "auto_weights"}, values),
-        "likely_items": Step(one, {"every_purpose": "priors"}, values),
-    }
-
-
-def _signals(settings: Settings, data: Data, max_items: int | None = None) -> Nodes:
-    """Each signal is its own model's, at that model's defaults."""
-    walking = ranking.RP3BETA.complete({"max_items": max_items} if max_items else {})
+def _borrowed(**walking: int) -> Nodes:
+    """The steps that the signals take from other models, at those models' defaults but for
+    any settings of the walks."""
     walks: Nodes = {
         "edges": step("sampled", unsampled="likes"),
         "rp3beta_walks": blockwise("rp3beta_walks"),
@@ -97,14 +98,25 @@ def _signals(settings: Settings, data: Data, max_items: int | None = None) -> No
         "item_signals": step("item_signals"),
     }
     return {
-        **_own_values(walks, walking),
-        **_own_values(following, NEXT_ITEM.complete({})),
-        **_own_values(trends, TRENDING.complete({})),
-        **_for_purpose("new"),
-        "links": "auto_links",
-        "priors": "auto_priors",
-        "terms": "auto_scores.terms",
-        "totals": "auto_scores.totals",
+        **_with_values(walks, ranking.RP3BETA.complete(walking)),
+        **_with_values(following, NEXT_ITEM.complete({})),
+        **_with_values(trends, TRENDING.complete({})),
+        "text_links": step("text_links", text_neighbours="text_knn_weights"),
+        "popular_items": step("item_order", item_scores="trending_scores"),
+    }
+
+
+def _scoring(weighed: Sequence[Signal], given: Mapping[str, float], data: Data) -> Nodes:
+    """From the signals to the scores, under the built-in weights or the given ones."""
+    columns = {"name": "varchar", "weight": "double"}
+    return signals.steps(weighed, data.dialect) | {
+        "given_weights": literal_rows(columns, list(given.items()), data.dialect),
+        "auto_weights": step("built_in_weights"),
+        "base_scores": step("select purpose, item_id, base_score, 0 as support from auto_priors"),
+        "scored_users": "auto_users",
+        "totals": "auto_totals",
+        "terms": "auto_totals.terms",
+        "explained_terms": "terms",
         "scores": "auto_scores",
     }
 
@@ -112,99 +124,112 @@ def _signals(settings: Settings, data: Data, max_items: int | None = None) -> No
 def _similarity() -> Nodes:
     return {
         "opinions": Step("sampled", {"unsampled": "strengths"}, {"max_items": _OUTSIZE_USER}),
-        "audience_proposals": Step("audience_proposals", values={"k": 30}, blockwise=True),
-        "similarities": "auto_similarities",
-        "neighbours": "similarities",
+        "audience_proposals": blockwise("audience_proposals"),
+        "neighbours": "auto_similarities",
     }
 
 
-def _newcomers(texts: Nodes) -> Nodes:
+def _new_items(texts: Nodes) -> Nodes:
+    """The steps that link an item by its text alone, with the fit's vocabulary."""
     words = texts["words"]
     assert isinstance(words, Step)
     return {
-        "newcomers": step("newcomers"),
-        "new_words": replace(words, inputs={"documents": "newcomers"}),
+        "new_words": replace(words, inputs={"documents": "new_items"}),
         "new_tokens": step("decade_tokens", words="new_words"),
         "new_term_counts": step("term_counts", tokens="new_tokens"),
         "new_tfidf": step("tfidf", term_counts="new_term_counts"),
-        "links": "links_with_newcomers",
-        "priors": "priors_with_newcomers",
-        "similarities": "similarities_with_newcomers",
+        "new_item_neighbours": blockwise("new_item_neighbours"),
+        "new_text_links": step("text_links", text_neighbours="new_item_neighbours"),
+        "new_item_links": step(
+            "auto_links", signal_links="new_signal_links", auto_priors="new_item_priors"
+        ),
     }
 
 
-def _learned(settings: Settings, data: Data, values: Mapping[str, object]) -> Nodes:
-    """Score the held-out users under the built-in weights, a block of them at a time."""
-    steps = _signals(settings, data, _HOLDOUT_ITEMS) | _for_purpose("repeats")
+def _learned(weighed: Sequence[Signal], data: Data, values: Mapping[str, object]) -> Nodes:
+    """Score the held-out users under the built-in weights, a block of them at a time, and give
+    the learner each signal's sum for their best candidates."""
+    steps = _borrowed(max_items=_HOLDOUT_ITEMS) | _scoring(weighed, {}, data)
     steps |= {
-        "request": step("select distinct user_id from totals"),
+        "block_users": step("select distinct user_id, :purpose as purpose from totals"),
+        "padding_pairs": step("leading_pairs", scored_users="block_users"),
         "candidates": blockwise("auto_candidates"),
-        "their_terms": step("only_pairs", unfiltered="terms"),
-        "auto_examples": step("auto_examples", terms="their_terms"),
     }
-    values, unchanged = {**values, "depth": _CANDIDATES}, ["text_knn_weights"]
-    inputs = {"examples": f"{holdout.SPACE}/auto_examples", "built_in": "built_in_weights"}
-    return holdout.nested(steps, values, data, "auto_examples", unchanged=unchanged) | {
-        "auto_weights": Computed(learn, inputs)
-    }
-
-
-def _given(weights: Mapping[str, float]) -> Step:
-    names = (*TERMS, *EXPONENTS)
-    if unknown := weights.keys() - set(names):
-        raise RecsqlError(f"auto has no weight {min(unknown)!r}. Its weights: {', '.join(names)}.")
-    for name, weight in weights.items():
-        if not 0 <= weight <= (10 if name in EXPONENTS else 1e6):
-            raise RecsqlError(f"{name} is {weight:g}. No weight is below 0, or exponent above 10.")
-    return Step("given_weights", values={name: weights.get(name, Raw(name)) for name in names})
-
-
-def _summary(rows: Sequence[Mapping[str, Any]]) -> str:
-    def described(row: Mapping[str, Any]) -> str:
-        terms, exponents = (
-            ", ".join(f"{words} {row[name]:g}" for name, words in names.items() if row[name])
-            for names in (TERMS, EXPONENTS)
+    wanted = ["auto_examples", "item_measures"]
+    for signal in signals.with_links(weighed):
+        votes = f"{signal.history_weight}_votes"
+        steps[votes] = step(
+            f"select user_id, item_id, {signal.history_weight} as value from history_weights"
         )
-        n_users = row.get("n_users")
-        source = f"learned from {n_users:,} users" if n_users else "not learned"
-        purpose = "new items" if row["purpose"] == "new" else "repeats"
-        return f"For {purpose} ({source}) it weighs {terms}, and favours {exponents}."
+        steps[f"{signal.name}_sums"] = step("signal_sums", votes=votes, links=signal.links)
+        wanted.append(f"{signal.name}_sums")
+    values = {**values, "purpose": "repeats", "n_candidates": _CANDIDATES, "depth": 2 * _CANDIDATES}
+    inputs = {name: f"{holdout.SPACE}/{name}" for name in wanted} | {"built_in": "built_in_weights"}
+    return holdout.nested(steps, values, data, *wanted, unchanged=["text_knn_weights"]) | {
+        "auto_weights": Computed(partial(learn, weighed=weighed), inputs)
+    }
 
-    return " ".join(described(row) for row in sorted(rows, key=lambda row: row["purpose"]))
+
+def _check_weights(weighed: Sequence[Signal], given: Mapping[str, float]) -> None:
+    by_name = {signal.name: signal for signal in weighed}
+    for name, weight in given.items():
+        if name not in by_name:
+            raise RecsqlError(f"auto has no weight {name!r}. Its weights: {', '.join(by_name)}.")
+        if not 0 <= weight <= (10 if isinstance(by_name[name], ItemSignal) else 1e6):
+            raise RecsqlError(f"{name} is {weight:g}. No weight is below 0, or exponent above 10.")
+
+
+def _summary(weighed: Sequence[Signal], rows: Sequence[Mapping[str, Any]]) -> str:
+    def described(purpose: str, lists: str) -> str:
+        own = {row["name"]: row for row in rows if row["purpose"] == purpose}
+        terms: list[str] = []
+        exponents: list[str] = []
+        for signal in weighed:
+            if weight := own[signal.name]["weight"]:
+                kind = exponents if isinstance(signal, ItemSignal) else terms
+                kind.append(f"{signal.words} {weight:g}")
+        n_users = own[signals.BASE.name]["n_users"]
+        source = f"learned from {n_users:,} users" if n_users else "not learned"
+        return (
+            f"For {lists} ({source}) it weighs {', '.join(terms)}, "
+            f"and favours {', '.join(exponents)}."
+        )
+
+    return f"{described('new', 'new items')} {described('repeats', 'repeats')}"
 
 
 def _auto(settings: Settings, data: Data) -> Recipe:
-    values = text.TEXT_KNN.complete({"columns": settings["columns"], "k": 30})
+    weighed, given = signals.SIGNALS, settings["weights"] or {}
+    _check_weights(weighed, given)
+    values = text.TEXT_KNN.complete({"columns": settings["columns"], "k": _NEIGHBOURS})
+    values["max_history"] = settings["max_history"]
     texts = text.text_steps(values, data) | {"tokens": "decade_tokens"}
-    steps = _signals(settings, data) | texts | _similarity()
+    steps = _borrowed() | _scoring(weighed, given, data)
+    steps |= texts | _similarity() | _new_items(texts)
     steps |= {
-        "popular_items": step("item_order", merits="trending_merits"),
         "fit_work": step(
             "select n_pairs + (select power(count(*), 2) from items) as n_pairs from pair_work"
         ),
         "pair_work": step("fit_work"),
-        "built_in_weights": step("auto_weights"),
+        "weights_by_name": signals.weights_by_name(weighed),
     }
-    if settings["weights"]:
-        steps["auto_weights"] = _given(settings["weights"])
     # The largest products go first, while a fit's scratch tables have left the most memory free.
-    stages = ("clock", "vocabulary", "tfidf", "auto_similarities", "auto_links")
+    stages = ("clock", "vocabulary", "tfidf", "auto_similarities", "auto_weights", "link_weights")
     return Recipe(
         steps,
-        (*stages, "auto_weights", "auto_priors"),
+        (*stages, "auto_priors", "auto_links"),
         values,
-        learned={} if settings["weights"] else _learned(settings, data, values),
-        since_fit=_newcomers(texts),
-        for_repeats=_for_purpose("repeats"),
-        similar_side="",
-        explained="auto_terms",
+        learned={} if given else _learned(weighed, data, values),
+        new_items={
+            "auto_priors": "new_item_priors",
+            "auto_links": "new_item_links",
+            "auto_similarities": "new_item_similarities",
+        },
+        wording=Wording(base="base", reason="popular", fill_reason="trending"),
+        shortcuts=Shortcuts(fitted_list={"model_scores": "auto_scores_of_one"}),
         fills_similar=True,
-        base="base",
-        reason="popular",
-        fill_reason="trending",
-        published={"weights": "auto_weights"},
-        summary=("auto_weights", _summary),
-        keeps_lists=True,
+        published={"weights": "weights_by_name"},
+        summary=("auto_weights", partial(_summary, weighed)),
         watch=text.DOCUMENTS_HASH,
     )
 
@@ -217,5 +242,6 @@ AUTO = Algorithm(
     {
         "weights": Setting(dict, None, "Weights by name, in place of learned ones."),
         "columns": text.TEXT_KNN.settings["columns"],
+        "max_history": shared.MAX_HISTORY,
     },
 )

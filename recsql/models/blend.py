@@ -8,17 +8,16 @@ from typing import Any
 from recsql.models import holdout, shared
 from recsql.models.blend_learning import learn
 from recsql.models.blend_settings import Models, Weights, shares
-from recsql.models.declaration import Algorithm, Data, Recipe, Settings
+from recsql.models.declaration import Algorithm, Data, Recipe, Settings, Shortcuts, Wording
 from recsql.models.scoring import Scorer
-from recsql.plans.dialects import Raw
-from recsql.plans.plan import Computed, Nodes, Plan, Step, step
+from recsql.plans.plan import Computed, Nodes, Plan, Step, literal_rows, step, union
 
 _SHARED = {
     *shared.FOOTING,
     *("request", "history", "candidates", "every_pair"),
     *("rating_scale", "popular_items", "overall", "item_means"),
 }
-_DEPTH = 500  # of the shortlist of a ranker that has a score for every item
+_DEPTH = 500  # A ranker with base scores gives a value to this many of its best items.
 _NOMINEES = 50
 
 
@@ -32,31 +31,29 @@ class _Member:
         return f"in_{self.scorer.name}/{name}"
 
     def _asked(self, plan: Plan) -> Plan:
-        """The blend's `holdout` is its models' too."""
-        values = {name: value for name, value in plan.values.items() if name != "holdout"}
+        """The blend's `holdout` and `purpose` are its models' too."""
+        values = {n: value for n, value in plan.values.items() if n not in ("holdout", "purpose")}
         plan = replace(plan, values=values).set(model=self.scorer.name, depth=_DEPTH)
         if self.scorer.rates:
             return plan.bind(
-                shortlist="every_pair",
+                padding_pairs="every_pair",
                 raw_predictions=step("rating_predictions", asked="every_pair"),
                 its_values="predicted_values",
             )
-        nothing = step("select user_id, item_id from history limit 0")
-        terms = self.scorer.recipe.explained.replace("kinded_terms", "terms")
         return plan.bind(
-            taken=nothing,
+            padding_pairs="leading_pairs",
             its_values="scaled_values",
-            its_terms=step("scaled_terms", terms=terms, scales="scaled_values.scales"),
+            its_terms=step("scaled_terms", terms="explained_terms", scales="scaled_values.scales"),
         )
 
     @property
     def has_terms(self) -> bool:
         """Whether it is a ranker whose score splits up by the user's items."""
-        return not self.scorer.rates and bool(self.scorer.recipe.matches)
+        return not self.scorer.rates and bool(self.scorer.recipe.pair_terms)
 
     @property
     def _outputs(self) -> list[str]:
-        return ["its_values", *["its_terms"] * self.has_terms]
+        return ["its_values", "its_terms"] if self.has_terms else ["its_values"]
 
     @cached_property
     def _shared(self) -> set[str]:
@@ -65,17 +62,26 @@ class _Member:
     @cached_property
     def stages(self) -> list[str]:
         """Those that its scores need, which leaves out what only `similar` does."""
-        plan = self._asked(self.scorer.live.bind(self.scorer.recipe.since_fit))
+        plan = self._asked(self.scorer.live)
         needed = set(plan.closure(*self._outputs, stop=self._shared)) - self._shared
         return [stage for stage in self.scorer.stages if plan.resolve(stage) in needed]
 
+    @cached_property
+    def new_items(self) -> dict[str, str]:
+        added = self.scorer.recipe.new_items
+        return {stage: rows for stage, rows in added.items() if stage in self.stages}
+
     @property
-    def matches(self) -> tuple[str, ...]:
+    def pair_terms(self) -> tuple[str, ...]:
         """A ranker's scale needs all of its scores, whichever pairs are wanted."""
-        return self.scorer.recipe.matches if self.scorer.rates else ()
+        return self.scorer.recipe.pair_terms if self.scorer.rates else ()
 
     def _nested(self, more: Nodes) -> Mapping[str, Any]:
-        plan, targets = self.scorer.live.bind(more), [*self._outputs, *self.stages, *self.matches]
+        plan, targets = (
+            self.scorer.live.bind(more),
+            [*self._outputs, *self.stages, *self.pair_terms],
+        )
+        targets += self.new_items.values()
         if watch := self.scorer.recipe.watch:
             plan, targets = plan.bind(watched=watch), [*targets, "watched"]
         space, outer = self.moved("").rstrip("/"), Plan(plan.dialect)
@@ -91,18 +97,9 @@ class _Member:
         return {name: node for name, node in nested.items() if node != self.steps.get(name)}
 
 
-def _union(names: Sequence[str]) -> Step:
-    inputs = {f"model_{number}": name for number, name in enumerate(names, 1)}
-    return step("\nunion all\n".join(f"select * from {name}" for name in inputs), **inputs)
-
-
 def _given(weights: Mapping[str, float], data: Data) -> Step:
-    cast = data.dialect.cast
-    rows = [
-        f"{cast(name, 'varchar')} as model, {cast(weight, 'double')} as weight, 0 as n_users"
-        for name, weight in weights.items()
-    ]
-    return Step("select :rows", values={"rows": Raw("\nunion all\nselect ".join(rows))})
+    columns = {"model": "varchar", "weight": "double", "n_users": "int"}
+    return literal_rows(columns, [(*each, 0) for each in weights.items()], data.dialect)
 
 
 def _learned(steps: Nodes, members: Sequence[_Member], data: Data) -> Nodes:
@@ -113,11 +110,12 @@ def _learned(steps: Nodes, members: Sequence[_Member], data: Data) -> Nodes:
         pairs = step("select user_id, item_id from held_out_ratings")
         plan = plan.bind(candidates=pairs, every_pair="candidates", examples="predictor_examples")
         for member in members:
-            for name in member.matches:
+            for name in member.pair_terms:
                 plan = plan.through(member.moved(name), "only_pairs")
     else:
         plan = plan.bind(examples="ranker_examples")
-    values = {"repeats": any(m.scorer.algorithm.repeats for m in members), "nominees": _NOMINEES}
+    repeats = any(member.scorer.algorithm.repeats for member in members)
+    values = {"repeats": repeats, "nominees": _NOMINEES, "purpose": "new"}
     inputs = {name: f"{holdout.SPACE}/{name}" for name in ("examples", "request", "history")}
     return holdout.nested(dict(plan.nodes), values, data, *inputs) | {
         "blend_weights": Computed(partial(learn, models=names, rates=rates), inputs)
@@ -142,23 +140,22 @@ def _recipe(models: Models, settings: Settings, data: Data) -> Recipe:
     names = [member.scorer.name for member in members]
     weights = dict(zip(names, shares(settings["weights"], names), strict=True))
     steps: Nodes = {
-        "model_values": _union([member.moved("its_values") for member in members]),
+        "model_values": union([member.moved("its_values") for member in members]),
         "blend_weights": _given(weights, data),
         "scores": "blend_scores",
         "terms": "blend_scores.terms",
     }
     if terms := [member.moved("its_terms") for member in members if member.has_terms]:
-        steps["model_terms"] = _union(terms)
+        steps["model_terms"] = union(terms)
+    steps["explained_terms"] = "ranker_terms" if terms else "terms"
     learned: Nodes = {}
-    since_fit: Nodes = {}
-    for_repeats: Nodes = {}
+    new_items: dict[str, str] = {}
+    streamed: list[str] = []
     for member in members:
         steps |= member.steps
         learned |= member.changed_by(member.scorer.recipe.learned)
-        since_fit |= member.changed_by(member.scorer.recipe.since_fit)
-        for_repeats |= member.changed_by(member.scorer.recipe.for_repeats)
-    if newcomers := [name for name in since_fit if name.endswith("/newcomers")]:
-        since_fit["newcomers"] = _union(newcomers)
+        new_items |= {member.moved(s): member.moved(rows) for s, rows in member.new_items.items()}
+        streamed += map(member.moved, member.scorer.recipe.shortcuts.streamed)
     if settings["weights"] is None and len(members) > 1:
         learned |= _learned(steps, members, data)
     watched = [member.moved("watched") for member in members if member.scorer.recipe.watch]
@@ -166,14 +163,13 @@ def _recipe(models: Models, settings: Settings, data: Data) -> Recipe:
         steps,
         (*(member.moved(stage) for member in members for stage in member.stages), "blend_weights"),
         learned=learned,
-        since_fit=since_fit,
-        for_repeats=for_repeats,
-        matches=tuple(m.moved(name) for m in members for name in m.matches) or ("terms",),
-        explained="ranker_terms" if terms else "terms",
-        reason="popular" if terms else "highly rated",
+        new_items=new_items,
+        pair_terms=tuple(m.moved(name) for m in members for name in m.pair_terms) or ("terms",),
+        wording=Wording(reason="popular" if terms else "highly rated"),
+        shortcuts=Shortcuts(streamed=tuple(streamed)),
         published={"weights": "blend_weights"},
         summary=("blend_weights", _summary),
-        watch=_union(watched) if watched else None,
+        watch=union(watched) if watched else None,
         without_ratings=all(member.scorer.recipe.without_ratings for member in members),
     )
 

@@ -65,49 +65,69 @@ def _numbers(name: str, value: Any) -> dict[str, float]:
 
 
 @dataclass(frozen=True)
+class Wording:
+    """How a model's answers are explained."""
+
+    #: Whether the terms of a score stand for the user's items or for other users.
+    neighbour: Literal["item", "user"] = "item"
+    #: What `explain` calls the amount that the terms are added to, if there is one.
+    base: str = ""
+    #: Why an item is listed when none of the user's own is the cause.
+    reason: str = "suits your taste"
+    #: Why an item is listed when it only fills the list.
+    fill_reason: str = "popular"
+
+
+@dataclass(frozen=True)
+class Shortcuts:
+    """Quicker ways to the same answers. A model is right without any of them."""
+
+    #: Without a fit, the sum over pairs that is bound as `pair_sums` can be cut down to a few
+    #: items. These name the alias in it to cut down to the items that are scored, to the user's
+    #: own items, and to the item whose neighbours are wanted.
+    scored_alias: str = ""
+    own_alias: str = ""
+    similar_alias: str = ""
+    #: Steps that replace others in one user's list, with a fit. They may bind `model_scores`.
+    fitted_list: Nodes = field(default_factory=dict)
+    #: The same without a fit, for a list that leaves out all of the user's items.
+    unfitted_list: Nodes = field(default_factory=dict)
+    #: Stages that are too large to compute first and store afterwards.
+    streamed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Recipe:
-    """How a model's files are bound. `steps` binds `scores`, the `terms` behind a score and, for
-    a model with similar items, `neighbours`. A model that scores a `shortlist` also binds
-    `likely_items`, the order that it is taken from, and the `totals` that are added to it."""
+    """How a model's SQL files are bound. `contract.py` states what `steps` must bind."""
 
     steps: Nodes
-    #: What `fit` stores.
+    #: The relations that `fit` stores.
     stages: tuple[str, ...] = ()
+    #: Settings of the SQL files that the user does not choose.
     values: Mapping[str, object] = field(default_factory=dict)
     #: Steps that only a fit can compute, in place of the ones that answer without it.
     learned: Nodes = field(default_factory=dict)
-    #: Steps beside a fit that bring in the `newcomers`: items that were described since.
-    since_fit: Nodes = field(default_factory=dict)
-    #: Other steps for lists: of a few users without a fit, and with the users' own items.
-    for_few: Nodes = field(default_factory=dict)
-    for_repeats: Nodes = field(default_factory=dict)
-    #: The steps with a row per user, item and neighbour, which given pairs cut down.
-    matches: tuple[str, ...] = ("terms",)
-    #: The alias in `pair_sums` that may be cut down to the scored items, to the user's own, and
-    #: to the item whose neighbours are wanted.
-    scored_side: str = ""
-    own_side: str = ""
-    similar_side: str = "one"
+    #: For each stage that items can join without a refit, the relation of the rows to add.
+    new_items: Mapping[str, str] = field(default_factory=dict)
+    #: The steps with a row per user, item and neighbour, which given pairs cut down. A model
+    #: whose scores owe nothing to the user's items has none.
+    pair_terms: tuple[str, ...] = ("terms",)
+    wording: Wording = Wording()
+    shortcuts: Shortcuts = field(default_factory=Shortcuts)
     #: Popular items follow an item's neighbours, where those are too few.
     fills_similar: bool = False
-    neighbour: Literal["item", "user"] = "item"
-    #: Why an item is listed when none of the user's own is the cause: if scored, and as a fill.
-    reason: str = "suits your taste"
-    fill_reason: str = "popular"
-    #: The terms with their `kind`, and the name of what they are added to, for `explain`.
-    explained: str = "kinded_terms"
-    base: str = ""
-    #: The stored `pair_sums` add up over users, so that a refit can swap one user's share.
-    additive: bool = False
-    #: A fit also stores each user's plain list, where planning it is slow.
-    keeps_lists: bool = False
     #: Stages, or steps over them, that a stored fit shows as views named `<model>_<key>`.
     published: Mapping[str, str] = field(default_factory=dict)
     #: A small stage, and what puts its rows into words for `status`.
     summary: tuple[str, Callable[[Sequence[Mapping[str, Any]]], str]] | None = None
     #: Hashes an input other than the users' rows that makes a fit stale.
     watch: Node | None = None
+    #: The model works on items alone, so it can be fitted before anyone has rated any.
     without_ratings: bool = False
+
+    @property
+    def has_base_scores(self) -> bool:
+        return "base_scores" in self.steps
 
 
 @dataclass(frozen=True)
@@ -123,7 +143,7 @@ class Data:
     declared_scale: bool
     foreign: bool
     event_meanings: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    deeds: Mapping[str, str | None] = field(default_factory=dict)
+    action_phrases: Mapping[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from recsql.errors import RecsqlError
-from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings
+from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings, Wording
 from recsql.plans.plan import Computed, Nodes, Workbench, blockwise, inline, step, swapped
 
 if TYPE_CHECKING:
@@ -52,9 +52,8 @@ def _recipe(data: Data, steps: Nodes, *, rates: bool) -> Recipe:
         steps,
         (*_TABLES, "checksums"),
         {"first_taste": 2 if rates else 1},
-        matches=("factor_scores.products",),
-        similar_side="",
-        base="baseline" if rates else "",
+        pair_terms=("factor_scores.products",),
+        wording=Wording(base="baseline" if rates else ""),
         published={name: name for name in ("item_vectors", "user_vectors")},
     )
 

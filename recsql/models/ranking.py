@@ -2,9 +2,9 @@
 
 from recsql.errors import RecsqlError
 from recsql.models import shared
-from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings
+from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings, Shortcuts, Wording
 from recsql.models.inversion import invert
-from recsql.plans.plan import Computed, Nodes, blockwise, step
+from recsql.plans.plan import Computed, blockwise, step
 
 _MEASURES = {"cosine": None, "jaccard": "jaccards", "lift": "lifts"}
 
@@ -18,7 +18,8 @@ def _rp3beta(settings: Settings, data: Data) -> Recipe:
         "pair_sums": "rp3beta_walks.walks",
         "neighbours": "rp3beta_weights.shares",
     }
-    return Recipe(steps, (*shared.clock(settings), "neighbours", "weights"), keeps_lists=True)
+    stages = (*shared.clock(settings), "neighbours", "weights")
+    return Recipe(steps, stages, shortcuts=Shortcuts(similar_alias="one"))
 
 
 def _cooccurrence(settings: Settings, data: Data) -> Recipe:
@@ -34,7 +35,8 @@ def _cooccurrence(settings: Settings, data: Data) -> Recipe:
     }
     if measure := _MEASURES[settings["similarity"]]:
         steps["cooccurrence_weights.measured"] = step(measure, counts="cooccurrence_weights.counts")
-    return Recipe(steps, (*shared.clock(settings), "neighbours"), own_side="one")
+    shortcuts = Shortcuts(own_alias="one", similar_alias="one")
+    return Recipe(steps, (*shared.clock(settings), "neighbours"), shortcuts=shortcuts)
 
 
 def _ease(settings: Settings, data: Data) -> Recipe:
@@ -44,15 +46,15 @@ def _ease(settings: Settings, data: Data) -> Recipe:
         "inverse": Computed(invert, {"items": "liked_items", "gram": "ease_gram"}),
         "neighbours": "ease_weights",
     }
-    return Recipe(steps, (*shared.clock(settings), "neighbours"), similar_side="")
+    return Recipe(steps, (*shared.clock(settings), "neighbours"))
 
 
 def _popular(settings: Settings, data: Data) -> Recipe:
-    steps: Nodes = {"scores": "popular_scores", "terms": "popular_scores.terms"}
     if settings["half_life"] is None:
-        return Recipe(steps | {"likely_items": "popular_items"}, matches=(), reason="popular")
-    steps["likely_items"] = step("item_order", merits="faded_popularity")
-    return Recipe(steps, ("likely_items",), matches=(), reason="popular lately")
+        steps, reason = shared.same_for_everyone("popular_items"), "popular"
+        return Recipe(steps, pair_terms=(), wording=Wording(reason=reason))
+    steps, reason = shared.same_for_everyone("faded_popularity"), "popular lately"
+    return Recipe(steps, ("item_scores",), pair_terms=(), wording=Wording(reason=reason))
 
 
 def _buy_again(settings: Settings, data: Data) -> Recipe:

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from recsql.models import shared
-from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings
-from recsql.plans.plan import Nodes, Step, blockwise, step, swapped
+from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings, Shortcuts, Wording
+from recsql.plans.plan import Node, Nodes, Step, blockwise, step, swapped
 
-_RATED = "highly rated"
-_SCALE = step("select row_hash(lowest, highest) as hashed from rating_scale")
+_ON_BASELINE = Wording(base="baseline", reason="highly rated")
+_EVERY_PAIR = Shortcuts("one", "other", "one", streamed=("pair_sums",))
 
 
 def _centered(by: str, center: str) -> Nodes:
@@ -39,15 +39,12 @@ def _slope_one(settings: Settings, data: Data) -> Recipe:
     if variant == "bipolar":
         steps["own_sided_ratings"] = step("sided_ratings", centered="own_centered")
         steps["pair_sums"] = "bipolar_terms.shared_ratings"
+    by_user: Nodes = {"scores": "slope_one_by_user"} if variant == "weighted" else {}
     return Recipe(
         steps,
-        ("rated", "pair_sums"),
-        for_few={"scores": "slope_one_by_user"} if variant == "weighted" else {},
-        scored_side="one",
-        own_side="other",
-        base="user_mean" if centered else "",
-        additive=True,
-        watch=_SCALE,
+        ("pair_sums",),
+        wording=Wording(base="user_mean" if centered else ""),
+        shortcuts=replace(_EVERY_PAIR, unfitted_list=by_user),
     )
 
 
@@ -93,19 +90,18 @@ def _knn(settings: Settings, by: str, **inputs: str) -> Recipe:
         base, steps = f"{by}_mean", steps | _centered(by, center) | {"centered_scores": totals}
         steps[totals] = step(totals, own_ratings="own_centered", rated="centered")
         stages += ["centers"] if by == "item" else []
-    return Recipe(steps, tuple(stages), values, matches=(f"{totals}.matches",), base=base)
+    if settings["similarity"] == "adjusted_cosine" and by == "item":
+        steps["norms"] = f"{whole}.norms"
+        stages += ["norms"]
+    terms = (f"{totals}.matches",)
+    return Recipe(steps, tuple(stages), values, pair_terms=terms, wording=Wording(base=base))
 
 
 def _item_knn(settings: Settings, data: Data) -> Recipe:
     recipe = _knn(settings, "item")
     steps = recipe.steps | {"neighbours": "item_neighbours"}
-    stages = (*recipe.stages, "rated", "pair_sums")
-    if settings["similarity"] == "adjusted_cosine":
-        steps["norms"] = str(steps["pair_sums"]).replace("shared_ratings", "norms")
-        stages += ("norms",)
-    additive = settings["similarity"] != "pearson_baseline"
-    sides = {"scored_side": "one", "own_side": "other", "additive": additive, "watch": _SCALE}
-    return replace(recipe, steps=steps, stages=stages, **sides)
+    stages = (*recipe.stages, "pair_sums")
+    return replace(recipe, steps=steps, stages=stages, shortcuts=_EVERY_PAIR)
 
 
 def _user_knn(settings: Settings, data: Data) -> Recipe:
@@ -124,45 +120,42 @@ def _user_knn(settings: Settings, data: Data) -> Recipe:
             "own_norms": replace(norms, inputs={"centered_ratings": "own_less_mean"}, swapped=True),
         }
     recipe = _knn(settings, "user", **inputs)
-    reason = "liked by people with your taste"
-    return replace(recipe, steps=recipe.steps | steps, neighbour="user", reason=reason)
+    wording = replace(recipe.wording, neighbour="user", reason="liked by people with your taste")
+    return replace(recipe, steps=recipe.steps | steps, wording=wording)
 
 
-def on_baseline(settings: Settings, totals: str) -> Nodes:
+def _on_baseline(settings: Settings, totals: Node) -> Nodes:
     """Score the baseline plus some totals. An item without a total goes by its bias."""
     return shared.baseline(settings["rounds"]) | {
-        "bias_merits": step("select item_id, 0 as n_users, bias as merit from item_biases"),
-        "likely_items": step("item_order", merits="bias_merits"),
+        "base_scores": step(
+            "select 'any' as purpose, item_id, bias as base_score, 0 as support from item_biases"
+        ),
+        "scored_users": "baseline_users",
         "totals": totals,
-        "scores": step("baseline_scores", corrections="padded"),
+        "scores": step("baseline_scores", corrections="padded_totals"),
     }
 
 
 def _baseline(settings: Settings, data: Data) -> Recipe:
-    steps = on_baseline(settings, "no_totals") | {
+    steps = _on_baseline(settings, shared.NO_TOTALS) | {
         "terms": step(
             "select user_id, item_id, item_id as other_id, rating as weight, rating as value "
             "from own_ratings limit 0"
         ),
-        "no_totals": step(
-            "select user_id, item_id, value as raw_score, 0 as support, 0 as factor from terms"
-        ),
     }
-    return Recipe(
-        steps, ("item_biases", "likely_items"), matches=(), base="baseline", reason=_RATED
-    )
+    return Recipe(steps, ("item_biases",), pair_terms=(), wording=_ON_BASELINE)
 
 
 def _residual_knn(settings: Settings, data: Data) -> Recipe:
-    steps = on_baseline(settings, "residual_knn_corrections") | {
+    steps = _on_baseline(settings, "residual_knn_corrections") | {
         "sampled": shared.sample("residuals", settings),
         "residual_knn_weights": blockwise("residual_knn_weights"),
         "pair_sums": "residual_knn_weights.shared_ratings",
         "neighbours": "residual_knn_weights",
         "terms": "residual_knn_corrections.terms",
     }
-    stages = ("item_biases", "likely_items", "neighbours")
-    return Recipe(steps, stages, scored_side="one", base="baseline", reason=_RATED)
+    shortcuts = Shortcuts(scored_alias="one", similar_alias="one")
+    return Recipe(steps, ("item_biases", "neighbours"), wording=_ON_BASELINE, shortcuts=shortcuts)
 
 
 def _knn_settings(similarity: str, center: str, min_support: int) -> dict[str, Setting]:

@@ -1,4 +1,4 @@
-"""Wire a model's steps to a question: predictions, lists, an audience or an explanation.
+"""A model on some data, and the plans for its predictions and explanations.
 
 Python calls, stored functions, batch jobs and exports all come through here. They differ in
 what they bind to `request` (the users), `history` (their rows) and `asked` (pairs or items).
@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from recsql.ids import SQL_TYPES, Kind
-from recsql.models import shared
+from recsql.models import contract, shared
 from recsql.models.declaration import Algorithm, Data, Recipe, Settings
-from recsql.models.filters import Filters, Test, filtered
 from recsql.plans.plan import Nodes, Plan, Source, Step, step
 
 PREDICTION = ("user_id", "item_id", "score", "raw_score", "support", "source")
@@ -21,8 +20,6 @@ REASON = ("because_item_id", "because")
 RELATED = ("item_id", "rank", "other_item_id", "similarity", "support")
 AUDIENCE = ("rank", "user_id", "score")
 EXPLANATION = ("kind", "other_id", "weight", "value", "contribution")
-EVERY_ITEM = 2**31
-KEPT_LENGTH = 10
 
 EVERYONE: Nodes = {
     "request": step("select distinct user_id from ratings"),
@@ -37,9 +34,7 @@ MANY_PAIRS: Nodes = {
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """A model's settings on some data. `tables` holds its fit, if it has one. One that
-    `trusts_fit` plans sooner: it does not allow for items that have come or gone since, nor fill
-    up similar items."""
+    """A model's settings on some data. `tables` holds its fit, if it has one."""
 
     name: str
     algorithm: Algorithm
@@ -48,7 +43,6 @@ class Scorer:
     data: Plan
     ids: Mapping[str, Kind]
     tables: Mapping[str, Source]
-    trusts_fit: bool = False
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -57,12 +51,13 @@ class Scorer:
     @cached_property
     def live(self) -> Plan:
         """The model as it answers without a fit."""
-        recipe = self.recipe
+        recipe, wording = self.recipe, self.recipe.wording
         plan = self.data.bind(shared.common(self.facts) | recipe.steps)
-        if f"{recipe.neighbour}_id" in plan.not_text:
+        if f"{wording.neighbour}_id" in plan.not_text:
             plan = replace(plan, not_text=plan.not_text | {"id"})
-        kinds = {"term_kind": recipe.neighbour, "base_kind": recipe.base, "holdout": "time"}
-        return plan.set(**{**self.settings, **kinds, **recipe.values})
+        usual = {"holdout": "time", "purpose": "new"}
+        kinds = {"term_kind": wording.neighbour, "base_kind": wording.base}
+        return plan.set(**{**self.settings, **usual, **kinds, **recipe.values})
 
     @cached_property
     def fitting(self) -> Plan:
@@ -71,14 +66,16 @@ class Scorer:
 
     @cached_property
     def plan(self) -> Plan:
+        """The model as it answers now, with its fit if it has one."""
+        contract.check(self.algorithm, self.recipe, self.fitting)
         if not self.tables:
             return self.live
-        plan = self.fitting.instead({s: self.tables[s] for s in self.stages if s in self.tables})
-        return plan if self.trusts_fit else plan.bind(self.recipe.since_fit)
+        return self.fitting.instead({s: self.tables[s] for s in self.stages if s in self.tables})
 
     @cached_property
-    def trusting(self) -> "Scorer":
-        return replace(self, trusts_fit=True)
+    def queries(self) -> dict[object, str]:
+        """Single questions that were rendered before, since rendering takes a millisecond."""
+        return {}
 
     @property
     def rates(self) -> bool:
@@ -88,7 +85,8 @@ class Scorer:
     def stages(self) -> tuple[str, ...]:
         """What a fit stores."""
         means = ("overall", "item_means") if self.rates else ()
-        return ("rating_scale", "popular_items", "fitted_items", *means, *self.recipe.stages)
+        fallbacks = ("fallback_items",) if self.recipe.has_base_scores else ()
+        return ("rating_scale", "popular_items", *means, *self.recipe.stages, *fallbacks)
 
     @cached_property
     def digest(self) -> str:
@@ -98,35 +96,48 @@ class Scorer:
     def needs_fit(self) -> bool:
         return self.plan.needs_python(*self.stages)
 
+    def _sums_pairs(self, plan: Plan, *targets: str) -> bool:
+        steps = map(plan.node, plan.closure(*targets))
+        return any(isinstance(node, Step) and node.select().is_pair_sum for node in steps)
+
+    def needs_every_pair(self, question: str) -> bool:
+        """Whether, without a fit, one answer takes the neighbours of all items."""
+        shortcuts = self.recipe.shortcuts
+        aliases = {"rank": shortcuts.own_alias, "similar": shortcuts.similar_alias}
+        if aliases.get(question, shortcuts.scored_alias):
+            return False
+        return self.has_similar or self._sums_pairs(self.live, *self.stages)
+
+    @cached_property
+    def reads_few_rows(self) -> bool:
+        """Whether a request looks up the user's rows and their links, and scans no table."""
+        read = self.plan.closure("scores", stop=["history", "padding_pairs"])
+        return not {"ratings", "every_pair", "item_factors"}.intersection(read)
+
+    @property
+    def column_settings(self) -> list[list[str]]:
+        """The settings that name columns of `items`, those of a blend's models too."""
+        entries = self.settings.get("models", ())
+        own = [self.settings, *(e.get("settings", {}) for e in entries if isinstance(e, Mapping))]
+        return [settings["columns"] for settings in own if settings.get("columns")]
+
     @property
     def has_similar(self) -> bool:
         return "neighbours" in self.recipe.steps
 
-    def has_kept(self, n: int, filters: Filters) -> bool:
-        """Whether the fit's finished lists answer this, for users who have not changed."""
-        short = n + filters.offset <= KEPT_LENGTH
-        return "kept_lists" in self.tables and short and filters == Filters()
-
-    def checked_against(self, digest: str) -> "Scorer":
-        """Without the kept lists, if something behind them has changed, such as the scale."""
-        if "kept_lists" not in self.tables or digest == self.digest:
-            return self
-        return replace(self, tables={s: t for s, t in self.tables.items() if s != "kept_lists"})
-
     def with_score(self, raw: str) -> Step:
         return step("clipped" if self.rates else "unclipped", raw=raw)
 
-    def narrowed(self, plan: Plan, side: str, chosen: str) -> Plan:
-        """Sum over pairs only for some items on one side, where no fit has done it for all."""
-        if not side or self.tables:
+    def narrowed(self, plan: Plan, alias: str, chosen: str) -> Plan:
+        """Sum over pairs only for the chosen items, where no fit has done it for all."""
+        if not alias or self.tables:
             return plan
-        return plan.rewired("pair_sums", side, "only_items", chosen=chosen)
+        return plan.rewired("pair_sums", alias, "only_items", chosen=chosen)
 
     def for_pairs(self, plan: Plan, *, cut: bool = True) -> Plan:
         """Makes `scores` and the terms behind them those of the pairs in `candidates`."""
-        kinded = step("select :term_kind as kind, terms.* from terms")
-        plan = plan.bind(shortlist="candidates", every_pair="candidates", kinded_terms=kinded)
-        for name in self.recipe.matches if cut else ():
+        plan = plan.bind(padding_pairs="candidates", every_pair="candidates")
+        for name in self.recipe.pair_terms if cut else ():
             plan = plan.through(name, "only_pairs")
         return plan
 
@@ -136,99 +147,11 @@ class Scorer:
         plan = self.for_pairs(plan, cut=not plan.readable).bind(
             raw_predictions=step(f"{self.algorithm.task}_predictions"),
             predictions=self.with_score("raw_predictions"),
-            explanation=step("explanation", terms=self.recipe.explained),
+            explanation=step("explanation", terms="explained_terms"),
         )
-        return self.narrowed(plan, self.recipe.scored_side, "candidates") if few else plan
-
-    def audience(self, n: object, filters: Filters) -> Plan:
-        """Binds `audience`, for the item in `asked_item`."""
-        plan = self.predictions(self._knowing(self.plan, filters))
-        scored = "select user_id, raw_score from scores where :rates or grade(raw_score) > 0"
-        return self.narrowed(plan, self.recipe.scored_side, "asked_item").bind(
-            EVERYONE,
-            candidates="prospects",
-            appeals=Step(scored, values={"rates": self.rates}),
-            raw_audience=Step("audience", values={"n": n}),
-            audience=self.with_score("raw_audience"),
-        )
-
-    def repeats(self, filters: Filters) -> bool:
-        """Whether a user's own items may be listed, unless an event keeps them out."""
-        return self.algorithm.repeats if filters.include_rated is None else filters.include_rated
-
-    def _knowing(self, plan: Plan, filters: Filters) -> Plan:
-        """Binds `known`: the items of their own that each user is not offered."""
-        if filters.exclude_events is not None:
-            known = Step("known_by_event", values={"include_rated": self.repeats(filters)})
-            barring = filters.barring(self.facts)
-            return plan.bind(self.recipe.for_repeats, known=known, barring=barring)
-        if self.repeats(filters):
-            nothing = step("select user_id, item_id from history limit 0")
-            return plan.bind(self.recipe.for_repeats, new_scores="scores", known=nothing)
-        return plan
-
-    def tests(self, plan: Plan, filters: Filters, *, few: bool) -> tuple[Plan, list[Test]]:
-        """What a listed item must pass. For many users that is worked out once, as `allowed`."""
-        plan, tests = filters.tests(plan, self.ids["item_id"])
-        if filters.offers:  # An offered item is listed whether or not it is still in the data.
-            plan = plan.through("gone_items", "other_items", chosen="offered")
-        if few or not tests:
-            return plan, tests
-        whole = "catalogue" if filters.candidates is None else "offered"
-        return filtered(plan, "allowed", whole, tests), [("only_items", "allowed")]
-
-    @property
-    def may_be_stale(self) -> bool:
-        return bool(self.tables) and not self.trusts_fit
-
-    def lists(
-        self, n: object, filters: Filters, plan: Plan | None = None, *, few: bool = False
-    ) -> Plan:
-        """Binds `lists` for the users in `request`, and `unfilled_lists` without popular items."""
-        n = filters.depth(n)
-        plan = (plan or self.plan).set(n=n, depth=n)
-        plan = plan.bind(
-            model_offers=step("model_offers" if self.rates else "signed_offers"),
-            lists=self.with_score("raw_lists"),
-            unfilled=step("raw_lists", offers="model_offers"),
-            unfilled_lists=self.with_score("unfilled"),
-            sourced=step("select eligible.*, 'model' as source from eligible"),
-            all_scores=self.with_score("sourced"),
-        )
-        plan = self._knowing(plan, filters)
-        if few and not (self.tables or plan.readable or "known" in plan.nodes):
-            plan = plan.bind(self.recipe.for_few)
-        if self.may_be_stale:
-            plan = plan.through("known", "known_or_gone").bind(new_scores=step("new_scores"))
-        plan, tests = self.tests(plan, filters, few=few)
-        plan = filtered(plan, "eligible", "new_scores", tests)
-        taken = "taken" if "totals" in self.recipe.steps else "known"
-        for name, order, request, skipped in (
-            ("shortlist", "likely_items", "request", taken),
-            ("popular_shortlist", "popular_items", "fill.short_users", "fill.spoken_for"),
-        ):
-            if tests:
-                offered = step("offered_merits", merits=order)
-                merits = {f"{name}_merits": offered if filters.offers else order}
-                plan = filtered(plan.bind(merits), f"{name}_allowed", f"{name}_merits", tests)
-                plan = plan.bind(filters.order(f"{name}_order", f"{name}_allowed", order))
-                order = f"{name}_order"
-            inputs = {"request": request, "taken": skipped, "likely_items": order}
-            plan = plan.bind(_shortlist(name, inputs, varied=bool(filters.max_per)))
-        if filters.max_per:
-            plan = plan.set(max_per=filters.max_per[1])
-            plan = plan.bind(item_groups=filters.groups(plan), top_scores="eligible")
-            plan = plan.through("model_offers", "varied_offers").through("offers", "varied_offers")
-        return plan
-
-
-def _shortlist(name: str, inputs: dict[str, str], *, varied: bool) -> Nodes:
-    if not varied:
-        return {name: step("shortlist", **inputs)}
-    return {
-        name: step("varied_shortlist", leading_items=f"{name}_leading", **inputs),
-        f"{name}_leading": step("shortlist", **inputs | {"likely_items": f"{name}.leaders"}),
-    }
+        if not few:
+            return plan
+        return self.narrowed(plan, self.recipe.shortcuts.scored_alias, "candidates")
 
 
 def with_titles(plan: Plan, target: str, column: str = "item_id") -> Plan:
@@ -246,6 +169,6 @@ def column_types(scorer: Scorer) -> dict[str, str]:
     types |= dict.fromkeys(("rank", "support"), "bigint")
     types |= dict.fromkeys(("source", "kind", "title", "because"), "varchar")
     types |= {column: SQL_TYPES[kind] for column, kind in scorer.ids.items()}
-    neighbour = types[f"{scorer.recipe.neighbour}_id"]
+    neighbour = types[f"{scorer.recipe.wording.neighbour}_id"]
     items = dict.fromkeys(("other_item_id", "because_item_id"), types["item_id"])
     return types | items | {"other_id": neighbour}

@@ -8,6 +8,11 @@ from recsql.plans.plan import Node, Nodes, inline, step
 FOOTING = ("ratings", "events", "occasions", "all_occasions", "pair_totals", "items")
 """The data in the shapes that formulas read. How these are made is no part of a model."""
 
+NO_TOTALS = step(
+    "select user_id, item_id, cast(0 as double) as raw_score, 0 as support, 0 as factor "
+    "from history limit 0"
+)
+
 
 def common(data: Data) -> Nodes:
     """What any model may read. A step named `own_…` is made from the requesting users' history,
@@ -18,7 +23,9 @@ def common(data: Data) -> Nodes:
         "item_means": step("item_means", ratings="rated"),
         "own_means": step("user_means", ratings="own_ratings"),
         "own_strengths": step("strengths", pair_totals="own_pair_totals"),
-        "popular_items": step("item_order", merits="popularity"),
+        "popular_items": step("item_order", item_scores="popularity"),
+        "own_items": "own_strengths.measured",
+        "explained_terms": step("select :term_kind as kind, terms.* from terms"),
         "mentions": "events" if data.baskets or data.foreign else "ratings",
     }
     if not data.baskets:
@@ -79,6 +86,22 @@ def votes(weights: str, settings: Settings) -> Nodes:
     return steps | {"weights": weights, "scores": "votes", "terms": "votes.terms"}
 
 
+def same_for_everyone(item_scores: str) -> Nodes:
+    """Score each item alike for all users, by its base score in that relation."""
+    return {
+        "item_scores": item_scores,
+        "base_scores": step(
+            "select 'any' as purpose, item_id, base_score, n_users as support from item_scores"
+        ),
+        "scored_users": step(
+            "select user_id, 'any' as purpose, cast(0 as double) as user_base from request"
+        ),
+        "totals": NO_TOTALS,
+        "scores": "popular_scores",
+        "terms": "popular_scores.terms",
+    }
+
+
 def clock(settings: Settings) -> tuple[str, ...]:
     """The stage that a half_life needs."""
     return () if settings["half_life"] is None else ("clock",)
@@ -93,4 +116,5 @@ def max_items(default: int) -> Setting:
     return Setting(int, default, meaning, lowest=2, optional=True)
 
 
+MAX_HISTORY = Setting(int, 200, "How many of a user's latest items vote.", lowest=1)
 HALF_LIFE = Setting(float, None, "Days in which an interaction loses half its weight.", lowest=1e-6)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from recsql.errors import RecsqlError
 from recsql.models import shared
-from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings
+from recsql.models.declaration import Algorithm, Data, Recipe, Setting, Settings, Shortcuts
 from recsql.plans.dialects import Dialect, Raw
 from recsql.plans.plan import Computed, Nodes, Source, Step, Workbench, blockwise, step
 
@@ -76,7 +76,7 @@ def _text_knn(settings: Settings, data: Data) -> Recipe:
     return Recipe(
         steps | {"pair_sums": "text_proposals.shared_words", "neighbours": "text_knn_weights"},
         (*shared.clock(settings), "neighbours"),
-        scored_side="one",
+        shortcuts=Shortcuts(scored_alias="one", similar_alias="one"),
         watch=DOCUMENTS_HASH,
         without_ratings=True,
     )

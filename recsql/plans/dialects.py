@@ -22,7 +22,8 @@ class Dialect:
 
     Up to a k of `max_heap`, a heap of integer keys finds a top k much sooner than a sort does.
     Each group takes room for k keys, however few it has. One that `solves_equations` has
-    sql/functions/solve.sql.
+    sql/functions/solve.sql. One that `limits_by_argument` lets a function's argument follow
+    `limit`, even where it differs from row to row.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Dialect:
     byte_order: str = ""
     max_heap: int = 0
     solves_equations: bool = False
+    limits_by_argument: bool = False
 
     def type(self, duckdb_type: str) -> str:
         return self.types.get(duckdb_type, duckdb_type)
@@ -130,6 +132,7 @@ POSTGRES = Dialect(
     types={"varchar": "text", "double": "double precision"},
     inline_hint="not materialized ",
     byte_order=' collate "C"',
+    limits_by_argument=True,
     solves_equations=True,
 )
 SPARK = Dialect("spark", "spark", "`", _SPARK_TYPES)

@@ -8,13 +8,13 @@ block of a job) is a name bound to something else.
 import hashlib
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from recsql.plans import templates
-from recsql.plans.dialects import DUCKDB, Dialect
+from recsql.plans.dialects import DUCKDB, Dialect, Raw
 from recsql.plans.syntax import Bytewise, Input, Select, Setting
 
 if TYPE_CHECKING:
@@ -41,6 +41,11 @@ class Step:
     costly: bool = False
     part: str = ""
 
+    @property
+    def is_text(self) -> bool:
+        """Whether `file` is a SELECT itself. Such plumbing is too small for a file."""
+        return self.file.startswith("select ")
+
     def select(self, dialect: Dialect = DUCKDB) -> Select:
         return templates.selects(self.file, dialect, self.swapped)[self.part]
 
@@ -63,6 +68,26 @@ def swapped(file: str, /, **inputs: str) -> Step:
 
 def blockwise(file: str, /, **inputs: str) -> Step:
     return Step(file, inputs, blockwise=True)
+
+
+def literal_rows(
+    columns: Mapping[str, str], rows: Sequence[Sequence[object]], dialect: Dialect
+) -> Step:
+    """A few rows, written out one to a line. `columns` maps their names to their types."""
+
+    def cells(row: Sequence[object]) -> str:
+        named = zip(row, columns.items(), strict=True)
+        return ", ".join(f"{dialect.cast(cell, kind)} as {name}" for cell, (name, kind) in named)
+
+    if not rows:
+        return Step("select :row limit 0", values={"row": Raw(cells([None] * len(columns)))})
+    return Step("select :rows", values={"rows": Raw("\nunion all\nselect ".join(map(cells, rows)))})
+
+
+def union(names: Sequence[str], columns: str = "*") -> Step:
+    """The rows of several relations, one after another."""
+    inputs = {f"part_{number}": name for number, name in enumerate(names, 1)}
+    return step("\nunion all\n".join(f"select {columns} from {name}" for name in inputs), **inputs)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import math
 import numbers
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
@@ -14,14 +13,18 @@ from recsql.errors import RecsqlError, advise
 from recsql.ids import Id
 from recsql.jobs.runner import Runner
 from recsql.jobs.shortcuts import with_heaps
-from recsql.models import pages, scoring
-from recsql.models.declaration import Recipe
-from recsql.models.filters import Filters, check_n
+from recsql.lists import pipeline
+from recsql.lists.options import ListOptions
+from recsql.lists.similar import similar_lists
+from recsql.models import scoring
 from recsql.models.scoring import Scorer
-from recsql.models.similar import ONE_ITEM, similar_items
 from recsql.plans.dialects import Raw
-from recsql.plans.plan import Plan, Source
+from recsql.plans.plan import Plan, Source, Step, step
 from recsql.serving import fitting
+
+# Stands for the user or item in a query that is rendered once. No caller's text can hold a NUL.
+_BLANK = Raw("\0")
+_MOST_QUERIES = 100
 
 
 def id_rows(scorer: Scorer, rows: list[tuple[Any, ...]], *columns: str, **others: str) -> Source:
@@ -73,42 +76,60 @@ def _literal(scorer: Scorer, column: str, value: Id | None) -> Raw:
     return Raw(scorer.data.dialect.cast(value, ids.SQL_TYPES[scorer.ids[column]]))
 
 
-def for_user(plan: Plan, scorer: Scorer, user: Id, history: Any = None) -> Plan:
-    plan = plan.bind(request=id_rows(scorer, [(user,)], "user_id"))
+def _for_user(plan: Plan, scorer: Scorer, user: Raw, history: Any) -> Plan:
+    """`user` is the SQL of the id."""
+    plan = plan.bind(request=step("select :user as user_id")).set(user=user)
     if history is None:
-        return plan.bind(own_occasions="one_user").set(user=_literal(scorer, "user_id", user))
-    rows = [(user, *row, turn) for turn, row in enumerate(history_rows(scorer, history), 1)]
-    supplied = id_rows(scorer, rows, "user_id", "item_id", value="double", turn="bigint")
-    return plan.bind(supplied=supplied, history="supplied_history")
+        return plan.bind(own_occasions="one_user")
+    rows = [(*row, turn) for turn, row in enumerate(history_rows(scorer, history), 1)]
+    return plan.bind(
+        supplied_items=id_rows(scorer, rows, "item_id", value="double", turn="bigint"),
+        supplied=step("select :user as user_id, supplied_items.* from supplied_items"),
+        history="supplied_history",
+    )
 
 
-def for_pair(
-    scorer: Scorer, user: object, item: object, history: Any = None, repeats: bool = False
-) -> Plan:
+def asked_pair(scorer: Scorer, user: object, item: object, history: Any) -> tuple[Id, Id | None]:
     if user is None and history is None:
         raise RecsqlError("Name a user, or give a history.")
-    pair = user_id(scorer, user), ids.convert(item, scorer.ids["item_id"])
+    return user_id(scorer, user), ids.convert(item, scorer.ids["item_id"])
+
+
+def _for_pair(scorer: Scorer, user: object, item: object, history: Any) -> Plan:
+    pair = asked_pair(scorer, user, item, history)
     asked = id_rows(scorer, [pair], "user_id", "item_id")
-    plan = scorer.plan.bind(scorer.recipe.for_repeats) if repeats else scorer.plan
-    plan = scorer.predictions(plan, few=True).bind(scoring.ONE_PAIR, asked=asked)
-    return for_user(plan, scorer, pair[0], history)
-
-
-def for_item(scorer: Scorer, item: object, n: int, filters: Filters) -> Plan:
-    """Binds `its_neighbours`."""
-    asked = id_rows(scorer, [(ids.convert(item, scorer.ids["item_id"]),)], "item_id")
-    return similar_items(scorer, check_n(n), filters, few=True).bind(ONE_ITEM, asked=asked)
+    plan = scorer.predictions(few=True).bind(scoring.ONE_PAIR, asked=asked)
+    return _for_user(plan, scorer, _literal(scorer, "user_id", pair[0]), history)
 
 
 def has_items(runner: Runner, scorer: Scorer) -> bool:
     return bool(runner.rows(scorer.data, "items", "1", "limit 1", brief=True).rows)
 
 
-def _ranked(runner: Runner, scorer: Scorer, plan: Plan, name: str, columns: Sequence[str]) -> Rows:
-    """Planning a sort would take longer than sorting these few rows here."""
-    found = runner.rows(
-        plan, name, ", ".join(["rank as place", *columns]), brief=bool(scorer.tables)
-    )
+def _ranked(
+    runner: Runner,
+    scorer: Scorer,
+    planned: Callable[[Raw], Plan],
+    name: str,
+    columns: Sequence[str],
+    asked: Raw = _BLANK,
+    key: object = None,
+) -> Rows:
+    """The rows of a relation, in order of their rank. Planning a sort would take longer than
+    sorting these few rows here.
+
+    `planned` gives the plan for the SQL of a user's or item's id, and `asked` is that SQL.
+    Questions with the same `key` differ in nothing else, so they share one rendering.
+    """
+    selected = ", ".join(["rank as place", *columns])
+    if key is None or runner.local or not scorer.tables:
+        found = runner.rows(planned(asked), name, selected, brief=bool(scorer.tables))
+    else:
+        if (query := scorer.queries.get(key)) is None:
+            if len(scorer.queries) >= _MOST_QUERIES:
+                scorer.queries.clear()
+            query = scorer.queries[key] = planned(_BLANK).render(name, selected)
+        found = runner.engine.run_brief(query.replace(_BLANK, asked))
     return Rows(list(columns), [row[1:] for row in sorted(found.rows, key=itemgetter(0))])
 
 
@@ -136,118 +157,81 @@ def _titled(
     return Rows([*result.columns, "title"], [(*row, titles.get(row[at])) for row in result.rows])
 
 
-def _quick(runner: Runner, scorer: Scorer) -> Scorer:
-    """The scorer that trusts its fit, unless items have come since."""
-    came = (
-        "newcomers" in scorer.plan.nodes
-        and runner.rows(scorer.plan, "newcomers", "1", "limit 1", brief=True).rows
-    )
-    return scorer.trusting if scorer.tables and not came else scorer
-
-
-def _if_remaining(runner: Runner, scorer: Scorer, result: Rows) -> Rows | None:
-    """A list with its titles, unless one of its items has gone since the fit."""
-    titles = _titles(runner, scorer, result, "item_id")
-    if scorer.tables and (others := {row[1] for row in result.rows} - titles.keys()):
-        among = f"where item_id in ({', '.join(map(scorer.data.dialect.literal, others))})"
-        among += f" limit {len(others)}"  # so that the scan ends when it has met them all
-        found = runner.rows(scorer.live, "mentions", "distinct item_id", among, brief=True)
-        if len(found.rows) < len(others):
-            return None
-    return _titled(runner, scorer, result, titles=titles)
+def _all_present(runner: Runner, scorer: Scorer, result: Rows, titles: Iterable[Id]) -> bool:
+    """Whether each item of a list is described, or someone still has it."""
+    if not (others := {row[1] for row in result.rows}.difference(titles)):
+        return True
+    among = f"where item_id in ({', '.join(map(scorer.data.dialect.literal, others))})"
+    among += f" limit {len(others)}"  # so that the scan ends when it has met them all
+    found = runner.rows(scorer.live, "mentions", "distinct item_id", among, brief=True)
+    return len(found.rows) == len(others)
 
 
 def predict(runner: Runner, scorer: Scorer, user: object, item: object, history: Any) -> Rows:
-    plan, columns = (
-        for_pair(_quick(runner, scorer), user, item, history),
-        ", ".join(scoring.PREDICTION[2:]),
-    )
+    plan, columns = _for_pair(scorer, user, item, history), ", ".join(scoring.PREDICTION[2:])
     scores = runner.rows(plan, "predictions", columns, brief=bool(scorer.tables)).rows[0]
     if scores[0] is None and scorer.rates:
         fitting.require_data(runner, scorer)
-    return Rows(
-        list(scoring.PREDICTION),
-        [(_shown(scorer, "user_id", user), _shown(scorer, "item_id", item), *scores)],
-    )
+    return prediction(scorer, user, item, scores)
 
 
-def _shown(scorer: Scorer, column: str, value: object) -> object:
-    """The id as it is stored or, where it cannot be, as the caller gave it."""
-    found = None if value is None else ids.convert(value, scorer.ids[column])
-    return value if found is None else found
+def prediction(scorer: Scorer, user: object, item: object, scores: Sequence[Any]) -> Rows:
+    """Each id is shown as it is stored or, where it cannot be, as the caller gave it."""
+    shown = []
+    for column, value in (("user_id", user), ("item_id", item)):
+        found = None if value is None else ids.convert(value, scorer.ids[column])
+        shown.append(value if found is None else found)
+    return Rows(list(scoring.PREDICTION), [(*shown, *scores)])
 
 
-def _kept_list(runner: Runner, scorer: Scorer, user: Id, n: int) -> Rows | None:
-    """The list that the last fit made, if the user's rows are still what it saw.
-
-    Plain lookups are planned in half the time of one query that joins them.
-    """
-    plan = scorer.live.bind(kept_lists=scorer.tables["kept_lists"])
-    theirs = f"where user_id = {_literal(scorer, 'user_id', user)}"
-    columns = ", ".join([*scoring.LIST, "fingerprint"])
-    kept = sorted(runner.rows(plan, "kept_lists", columns, theirs, brief=True).rows)[:n]
-    current = (
-        runner.rows(plan, "fingerprints", "fingerprint", theirs, brief=True).rows if kept else []
-    )
-    if not current or current[0][0] != kept[0][-1]:
-        return None
-    return _if_remaining(runner, scorer, Rows(list(scoring.LIST), [row[:-1] for row in kept]))
-
-
-def later(result: Rows, offset: int) -> Rows:
-    return Rows(result.columns, result.rows[offset:])
+def _question(call: str, n: int, options: ListOptions) -> object:
+    """What tells one question from another, apart from whom or what it is about."""
+    return call, n, repr(sorted(options.items()))
 
 
 def rank(
-    runner: Runner, scorer: Scorer, user: object, n: int, history: Any, filters: Filters
+    runner: Runner, scorer: Scorer, user: object, n: int, history: Any, options: ListOptions
 ) -> Rows:
-    n, filters = check_n(n) + filters.offset, filters.on(runner.engine, scorer.data)
-    whole = _whole_list(
-        runner, scorer, user_id(scorer, user), n, history, replace(filters, offset=0)
-    )
-    return later(whole, filters.offset)
+    options = options.on(runner.engine, scorer.data)
+    asked = _literal(scorer, "user_id", user_id(scorer, user))
 
+    def listed(*, hopeful: bool) -> Rows:
+        def planned(user: Raw) -> Plan:
+            plan = _for_user(scorer.plan, scorer, user, history)
+            plan = pipeline.user_lists(scorer, n, options, plan, single=True)
+            return with_heaps(pipeline.hopeful(plan) if hopeful else plan, "model_scores")
 
-def _whole_list(
-    runner: Runner, scorer: Scorer, user: Id, n: int, history: Any, filters: Filters
-) -> Rows:
-    quick = _quick(runner, scorer)
-    plain = (
-        history is None and not filters.reasons and quick.trusts_fit and quick.has_kept(n, filters)
-    )
-    if plain and (kept := _kept_list(runner, scorer, user, n)):
-        return kept
+        key = (_question("rank", n, options), hopeful) if history is None else None
+        return _ranked(runner, scorer, planned, "page", pipeline.columns(options), asked, key)
 
-    def listed(scorer: Scorer, name: str) -> Rows:
-        plan = for_user(scorer.lists(n, filters, few=True), scorer, user, history)
-        if not filters.max_per:
-            plan = plan.bind(top_scores="top_scores_of_one")
-        plan = with_heaps(scorer.narrowed(plan, scorer.recipe.own_side, "history"), "scores")
-        plan = pages.page(scorer, plan, filters, name)
-        return _ranked(runner, scorer, plan, "page", pages.list_columns(filters))
-
-    # Most lists need no popular items and have lost none, and those queries are quicker to plan.
-    result = listed(quick, "unfilled_lists")
-    whole = len(result.rows) == n and (scorer.rates or result.rows[-1][3] >= 0)
+    # Most lists need no fallback items and have lost none, and that query is quicker to plan.
+    if pipeline.may_hope(scorer, options) and (user is not None or history):
+        result = listed(hopeful=True)
+        titles = _titles(runner, scorer, result, "item_id")
+        if len(result.rows) == n and _all_present(runner, scorer, result, titles):
+            return _titled(runner, scorer, result, titles=titles)
+    result = listed(hopeful=False)
     if not result.rows:
         fitting.require_ratings(runner, scorer)
-    titled = _if_remaining(runner, scorer, result if whole else listed(quick, "lists"))
-    return titled or _titled(runner, scorer, listed(scorer, "lists"))
+    return _titled(runner, scorer, result)
 
 
-def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filters) -> Rows:
-    filters = filters.on(runner.engine, scorer.data)
+def similar(runner: Runner, scorer: Scorer, item: object, n: int, options: ListOptions) -> Rows:
+    options = options.on(runner.engine, scorer.data)
+    asked = _literal(scorer, "item_id", ids.convert(item, scorer.ids["item_id"]))
 
-    def nearest(scorer: Scorer) -> Rows:
-        plan = for_item(scorer, item, n, filters)
-        return _ranked(runner, scorer, plan, "its_neighbours", scoring.SIMILAR)
+    def nearest(*, unlinked: bool) -> Rows:
+        def planned(item: Raw) -> Plan:
+            plan = similar_lists(scorer, n, options, single=True, unlinked=unlinked)
+            return plan.bind(asked=Step("select :item as item_id", values={"item": item}))
 
-    result = nearest(quick := _quick(runner, scorer))
-    if quick.trusts_fit:
-        whole = len(result.rows) == check_n(n) + filters.offset
-        if whole and (titled := _if_remaining(runner, scorer, result)):
-            return later(titled, filters.offset)
-        result = nearest(scorer)
+        key = _question("similar", n, options), unlinked
+        return _ranked(runner, scorer, planned, "its_neighbours", scoring.SIMILAR, asked, key)
+
+    # Only an item that the fit has not seen needs the longer query. It has no true neighbours.
+    result = nearest(unlinked=False)
+    if scorer.recipe.new_items and not any(similarity > 1e-6 for *_, similarity, _ in result.rows):
+        result = nearest(unlinked=True)
     if not result.rows and not scorer.recipe.without_ratings:
         fitting.require_ratings(runner, scorer)
         described = _has(runner, scorer, "items", "item_id", item)
@@ -256,19 +240,19 @@ def similar(runner: Runner, scorer: Scorer, item: object, n: int, filters: Filte
                 f"Nobody has item {item} yet, so {scorer.name} has nothing like it. "
                 "The text_knn model finds similar items by their text."
             )
-    return _titled(runner, scorer, later(result, filters.offset))
+    return _titled(runner, scorer, result)
 
 
 def explain(
     runner: Runner, scorer: Scorer, user: object, item: object, history: Any, repeats: bool
 ) -> Rows:
-    plan = for_pair(_quick(runner, scorer), user, item, history, repeats)
-    result = _ranked(runner, scorer, plan, "explanation", scoring.EXPLANATION)
+    plan = _for_pair(scorer, user, item, history).set(purpose="repeats" if repeats else "new")
+    result = _ranked(runner, scorer, lambda _: plan, "explanation", scoring.EXPLANATION)
     if scorer.rates and result.rows[0][4] is None:
         fitting.require_data(runner, scorer)
-    return (
-        _titled(runner, scorer, result, "other_id") if scorer.recipe.neighbour == "item" else result
-    )
+    if scorer.recipe.wording.neighbour == "item":
+        return _titled(runner, scorer, result, "other_id")
+    return result
 
 
 def _has(runner: Runner, scorer: Scorer, name: str, column: str, value: object) -> bool:
@@ -277,13 +261,6 @@ def _has(runner: Runner, scorer: Scorer, name: str, column: str, value: object) 
 
 
 def is_known(runner: Runner, scorer: Scorer, column: str, value: object) -> bool:
-    """Whether any rating or event has this user_id or item_id."""
-    return _has(runner, scorer, "mentions", column, value)
-
-
-def needs_every_pair(question: Callable[..., Rows], recipe: Recipe) -> bool:
-    """Whether, without a fit, one answer takes the neighbours of all items, as a blend's may."""
-    sides: dict[object, str] = {rank: recipe.own_side, similar: recipe.similar_side}
-    narrowed = sides.get(question, recipe.scored_side)
-    paired = "neighbours" in recipe.steps or any("/" in stage for stage in recipe.stages)
-    return bool(recipe.stages) and paired and not narrowed
+    """Whether any rating or event has this user_id or item_id. A granted role cannot tell, so no
+    id is unknown to it."""
+    return runner.granted or _has(runner, scorer, "mentions", column, value)

@@ -15,14 +15,15 @@ from recsql.engines.base import Rows
 from recsql.errors import RecsqlError
 from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
-from recsql.models import pages, scoring
-from recsql.models.filters import Filters, check_n
+from recsql.lists import pipeline
+from recsql.lists.options import ListOptions, check_n
+from recsql.lists.similar import similar_lists
+from recsql.models import scoring
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, step
-from recsql.serving import answers, fitting, frames, granted
+from recsql.serving import answers, fitting, frames, stored_calls
 from recsql.serving.bulk import find_reasons, make_lists, own_sides, ready, score_pairs
 from recsql.serving.frames import staged
-from recsql.serving.kept import KEPT_LISTS, are_current
 from recsql.serving.visitors import Visitors
 
 MAX_CELLS = 10_000_000
@@ -73,12 +74,12 @@ def predict_many(runner: Runner, scorer: Scorer, pairs: Any) -> pd.DataFrame:
     plan, columns = scorer.predictions(few=few).bind(scoring.MANY_PAIRS), ", ".join(_SCORES)
     if scorer.rates and len(given) and not runner.granted:
         fitting.require_data(runner, scorer)
-    is_quick = few and (scorer.tables or not scorer.recipe.stages or scorer.recipe.scored_side)
+    is_quick = few and (scorer.tables or not scorer.needs_every_pair("predict"))
     if is_quick or runner.granted:
         values = [(row["user_id"], row["item_id"], row["seq"]) for row in rows.to_pylist()]
         pairs = answers.id_rows(scorer, values, "user_id", "item_id", seq="bigint")
         if runner.granted:
-            found = granted.predict_many(runner, scorer, pairs)
+            found = stored_calls.predict_many(runner, scorer, pairs)
         else:
             found = runner.rows(plan.bind(asked=pairs), "predictions", columns, "order by seq")
         scores = frames.from_rows(found, scorer)
@@ -119,16 +120,20 @@ class Lists:
 
 @contextmanager
 def rank_all(
-    runner: Runner, scorer: Scorer, n: int, users: Any, visitors: Visitors | None, filters: Filters
+    runner: Runner,
+    scorer: Scorer,
+    n: int,
+    users: Any,
+    visitors: Visitors | None,
+    options: ListOptions,
 ) -> Iterator[Lists]:
     """The lists can be read while the context lasts."""
     fitting.require_ratings(runner, scorer)
     scorer = visitors.known_to(scorer) if visitors else scorer
-    plan = scorer.lists(n, filters.on(runner.engine, scorer.data)).bind(scoring.EVERYONE)
+    options = options.on(runner.engine, scorer.data)
+    plan = pipeline.user_lists(scorer, n, options, scorer.plan.bind(scoring.EVERYONE))
     strangers: Mapping[ids.Id, Any] = {}
-    if kept := users is None and scorer.has_kept(n, filters) and are_current(runner, scorer):
-        plan = plan.bind(kept_lists=scorer.tables["kept_lists"], lists=KEPT_LISTS)
-    with runner.job(in_place=kept and not filters.reasons) as job:
+    with runner.job() as job:
         if users is not None:
             others = visitors.every_id if visitors else []
             named = pd.Series([*users, *others], dtype=object)
@@ -139,19 +144,19 @@ def rank_all(
             )
             if visitors:
                 plan = visitors.bound(job, scorer, plan, column[len(users) :])
-        plan = scoring.with_titles(pages.page(scorer, plan, filters), "page")
+        plan = scoring.with_titles(plan, "page")
         with job.reading(plan, "titled") as plan:
             sides = own_sides(plan)
-            plan = plan if kept else make_lists(job, scorer, plan, sides)
-            if filters.reasons:
+            plan = make_lists(job, scorer, plan, sides)
+            if options.reasons:
                 plan = find_reasons(job, scorer, plan, sides)
-        yield Lists(job, plan, ("user_id", *pages.list_columns(filters), "title"), strangers)
+        yield Lists(job, plan, ("user_id", *pipeline.columns(options), "title"), strangers)
 
 
 @contextmanager
-def similar_all(runner: Runner, scorer: Scorer, n: int, filters: Filters) -> Iterator[Lists]:
+def similar_all(runner: Runner, scorer: Scorer, n: int, options: ListOptions) -> Iterator[Lists]:
     fitting.require_ratings(runner, scorer)
-    plan = pages.related(scorer, n, filters.on(runner.engine, scorer.data))
+    plan = similar_lists(scorer, n, options.on(runner.engine, scorer.data)).bind(asked="catalogue")
     plan = scoring.with_titles(plan, "page", "other_item_id")
     with runner.job() as job:
         with job.reading(plan, "titled") as plan:
@@ -160,13 +165,13 @@ def similar_all(runner: Runner, scorer: Scorer, n: int, filters: Filters) -> Ite
 
 
 def audience(
-    runner: Runner, scorer: Scorer, item: object, n: int, filters: Filters
+    runner: Runner, scorer: Scorer, item: object, n: int, options: ListOptions
 ) -> pd.DataFrame:
     """It scores every user, so it is a job."""
     fitting.require_ratings(runner, scorer)
     asked = answers.id_rows(scorer, [(ids.convert(item, scorer.ids["item_id"]),)], "item_id")
-    plan = scorer.audience(check_n(n) + filters.offset, filters).bind(asked_item=asked)
+    plan = pipeline.audience(scorer, check_n(n) + options.offset, options).bind(asked_item=asked)
     with runner.job() as job, job.reading(plan, "audience", "ratings") as plan:
         plan = score_pairs(job, scorer, plan, "audience")
         found = job.engine.run(plan.render("audience", ", ".join(scoring.AUDIENCE), "rank"))
-    return frames.from_rows(Rows(list(scoring.AUDIENCE), found.rows[filters.offset :]), scorer)
+    return frames.from_rows(Rows(list(scoring.AUDIENCE), found.rows[options.offset :]), scorer)

@@ -10,8 +10,8 @@ from recsql import ids
 from recsql.checks import check_number
 from recsql.errors import RecsqlError
 from recsql.jobs.runner import Runner
+from recsql.lists.options import ListOptions, check_n
 from recsql.models import scoring
-from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
 from recsql.serving import batch, visitors
 from recsql.serving.handles import Handle
@@ -27,7 +27,7 @@ def rank_all(
     n: int,
     users: Any,
     history: Any,
-    filters: Filters,
+    list_options: ListOptions,
     into: object,
     to: Any,
     *,
@@ -49,18 +49,18 @@ def rank_all(
         to,
         only=users,
         needs_ratings=history is None,
-        needs_items=bool(filters.where),
+        needs_items="where" in list_options,
         history=_past_runs(into, keep_history, history_days),
     )
 
     def run(runner: Runner, scorer: Scorer) -> Any:
-        with batch.rank_all(runner, scorer, n, users, given, filters) as lists:
+        with batch.rank_all(runner, scorer, n, users, given, list_options) as lists:
             if not share:
                 return _hand_over(runner, scorer, lists, destination)
             control_runner, trending = Handle(handle.installation, _CONTROL_MODEL).current(
                 handle.installation.state()
             )
-            with batch.rank_all(control_runner, trending, n, users, given, filters) as plain:
+            with batch.rank_all(control_runner, trending, n, users, given, list_options) as plain:
                 groups = {
                     scorer.name: _group(lists, share, in_control=False),
                     CONTROL: _group(plain, share, in_control=True),
@@ -72,14 +72,14 @@ def rank_all(
     return handle.answer(run)
 
 
-def similar_all(handle: Handle, n: int, filters: Filters, into: object, to: Any) -> Any:
+def similar_all(handle: Handle, n: int, list_options: ListOptions, into: object, to: Any) -> Any:
     by_text = handle.look(lambda runner, scorer: scorer.recipe.without_ratings)
-    needs = {"needs_ratings": not by_text, "needs_items": by_text or bool(filters.where)}
+    needs = {"needs_ratings": not by_text, "needs_items": by_text or "where" in list_options}
     destination = _destination(handle, into, to, key="item_id", **needs)
     n = check_n(n)
 
     def run(runner: Runner, scorer: Scorer) -> Any:
-        with batch.similar_all(runner, scorer, n, filters) as lists:
+        with batch.similar_all(runner, scorer, n, list_options) as lists:
             return _hand_over(runner, scorer, lists, destination)
 
     return handle.answer(run)

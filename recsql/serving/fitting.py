@@ -1,6 +1,6 @@
-"""Fit a model: compute its stages, or only what changed, and publish them together."""
+"""Fit a model: compute its stages in a job, and publish them together."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -9,34 +9,37 @@ from recsql.engines.base import Engine
 from recsql.errors import RecsqlError
 from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
-from recsql.models.filters import Filters
-from recsql.models.scoring import EVERYONE, KEPT_LENGTH, Scorer
-from recsql.plans.plan import Plan, step
-from recsql.serving import refits
-from recsql.serving.bulk import make_lists
+from recsql.models.scoring import Scorer
+from recsql.plans.plan import Plan, union
+from recsql.serving import unknown_types
 from recsql.state import definitions
 from recsql.state.catalog import Fit
 from recsql.state.installation import Installation
 
-# A pair costs about this much more in a refit, which sums in SQL, than in a rebuild.
-_REFIT_COST = 64
-_MAX_REFIT_PAIRS = 30_000_000
 # A live call joins about this many pair rows in a fifth of a second.
 _SLOW_PAIRS = 2_000_000
-_WITH_PRINTS = step(
-    "select lists.*, fingerprints.fingerprint from lists "
-    "inner join fingerprints on lists.user_id = fingerprints.user_id"
-)
+# What requests look a stage's rows up by. A large one is stored in that order.
+_LOOKUPS = {"other_item_id": "item_id", "place": "place"}
 
 
 @dataclass
 class Update:
-    """What a fit found: its job's queries for each table to replace, and rows to swap in others."""
+    """A job's queries for the stages to replace, and for the rows to add to other stages."""
 
     job: Job
-    watched: str
-    queries: dict[str, Iterable[str]] = field(default_factory=dict)
-    swaps: dict[str, refits.Swap] = field(default_factory=dict)
+    watched: str = ""
+    replaced: dict[str, Iterable[str]] = field(default_factory=dict)
+    added: dict[str, str] = field(default_factory=dict)
+
+    def publish(self, engine: Engine, table: Callable[[str], str], stored: Collection[str]) -> None:
+        """Run inside a transaction. `table` names a stage's table. The `stored` ones exist."""
+        for stage, parts in self.replaced.items():
+            self.job.publish(engine, table(stage), parts, exists=stage in stored)
+        for stage, query in self.added.items():
+            if engine is not self.job.engine:
+                rows = engine.stage(self.job.engine.arrow(query))
+                query = engine.typed(rows, engine.columns(table(stage)))
+            engine.run(f"insert into {table(stage)} {query}")
 
 
 def has_data(runner: Runner, scorer: Scorer, *, rated: bool | None = None) -> bool:
@@ -81,79 +84,40 @@ def against_fit(plan: Plan, scorer: Scorer) -> Plan:
     return plan.bind(fitted_fingerprints=scorer.tables["fingerprints"])
 
 
+def _is_current(runner: Runner, scorer: Scorer, old: Fit, hashed: str) -> bool:
+    if old.rebuild or (old.digest, old.watched) != (scorer.digest, hashed):
+        return False
+    return not runner.value(against_fit(scorer.live, scorer), "changed_users", "count(*)")
+
+
 @contextmanager
 def _update(runner: Runner, scorer: Scorer, old: Fit | None) -> Iterator[Update | None]:
     """None if nothing has changed. A fit that outlives its data is brought up to date too."""
     if not (old or scorer.recipe.without_ratings):
         require_data(runner, scorer)
     hashed = watched(runner, scorer)
-    if old and (old.digest, old.watched) == (scorer.digest, hashed) and not old.rebuild:
-        with runner.job(in_place=True) as job:
-            update = Update(job, hashed)
-            if _refit(update, scorer):
-                yield update if update.queries else None
-                return
+    if old and _is_current(runner, scorer, old, hashed):
+        yield None
+        return
     with runner.job() as job:
-        yield _rebuild(Update(job, hashed), scorer)
+        update, streamed = Update(job, hashed), scorer.recipe.shortcuts.streamed
+        with job.reading(scorer.fitting, *scorer.stages, first="fingerprints") as plan:
+            plan = job.build(plan, [stage for stage in scorer.stages if stage not in streamed])
+            for stage in ("fingerprints", *scorer.stages):
+                is_streamed = stage in streamed
+                update.replaced[stage] = (
+                    job.parts(plan, stage) if is_streamed else [_in_order(job, plan, stage)]
+                )
+        yield update
 
 
-def _refit(update: Update, scorer: Scorer) -> bool:
-    """Swap the changed users' share, if there are any. False if a rebuild is the better way."""
-    job = update.job
-    targets = ["changed_users", *scorer.stages * scorer.recipe.additive]
-    with job.reading(against_fit(scorer.fitting, scorer), *targets, first="fingerprints") as plan:
-        plan = job.materialize(plan, "changed_users")
-        users, pairs = job.engine.run(plan.render("changed_users", "count(*), sum(n_pairs)")).rows[
-            0
-        ]
-        if not users:
-            return True
-        if not (scorer.recipe.additive and job.engine.edits_rows):
-            return False
-        whole = job.engine.value(plan.render("fingerprints", "sum(n_rows * n_rows)")) or 0
-        if pairs > min(whole / _REFIT_COST, _MAX_REFIT_PAIRS):
-            return False
-        plan = job.compute(plan, "rating_scale")
-        update.swaps = refits.swaps(job, scorer, plan)
-        names = ["fingerprints", *(stage for stage in scorer.stages if stage not in update.swaps)]
-        plan = job.build(plan, names)
-    update.queries = {name: [plan.render(name)] for name in names}
-    return True
-
-
-def _rebuild(update: Update, scorer: Scorer) -> Update:
-    job, names = update.job, ["fingerprints", *scorer.stages]
-    sums = [name for name in names if name.endswith("pair_sums")]
-    plan = replace(scorer, tables={}).lists(KEPT_LENGTH, Filters(), scorer.fitting)
-    plan = plan.bind(EVERYONE, kept_lists=_WITH_PRINTS)
-    with job.reading(plan, *scorer.stages, first="fingerprints") as plan:
-        plan = job.build(plan, [name for name in scorer.stages if name not in sums])
-        for name in names:
-            # Pairs are looked up by item. The sums of all pairs are made in that order.
-            if name in sums:
-                update.queries[name] = job.parts(plan, name)
-            else:
-                pairs = "other_item_id" in job.engine.columns(plan.reference(name))
-                order = "item_id" * (pairs and _is_large(job, plan, name))
-                update.queries[name] = [plan.render(name, order=order)]
-        if scorer.recipe.keeps_lists and job.engine.shares_memory:
-            plan = make_lists(job, scorer, plan)
-            order = "user_id, rank" * _is_large(job, plan, "lists")
-            update.queries["kept_lists"] = [plan.render("kept_lists", order=order)]
-    return update
-
-
-def _is_large(job: Job, plan: Plan, name: str) -> bool:
-    """Whether lookups gain from storing a relation in order."""
-    return not job.home.scanned_rows or job.count(plan, name) > job.home.scanned_rows
-
-
-def _publish(engine: Engine, update: Update, old: Fit | None, name: Callable[[str], str]) -> None:
-    """Run inside a transaction. `name` gives each stage's table."""
-    for stage, parts in update.queries.items():
-        update.job.publish(engine, name(stage), parts, exists=bool(old and stage in old.tables))
-    for stage, swap in update.swaps.items():
-        swap.apply(engine, name(stage))
+def _in_order(job: Job, plan: Plan, stage: str) -> str:
+    """A query for a computed stage, sorted if lookups gain from that."""
+    columns = job.engine.columns(plan.reference(stage))
+    order = next((key for column, key in _LOOKUPS.items() if column in columns), "")
+    if order and job.home.scanned_rows and job.count(plan, stage) <= job.home.scanned_rows:
+        order = ""
+    return plan.render(stage, order=order)
 
 
 def _record(scorer: Scorer, update: Update, tables: dict[str, str]) -> Fit:
@@ -163,6 +127,7 @@ def _record(scorer: Scorer, update: Update, tables: dict[str, str]) -> Fit:
 def fit_stored(installation: Installation, name: str) -> None:
     engine = installation.engine
     installation.require_writable()
+    unknown_types.warn(installation)
     with engine.exclusive():
         state = installation.state()
         scorer, old = installation.scorer(state, name), state.catalog.fits.get(name)
@@ -170,10 +135,11 @@ def fit_stored(installation: Installation, name: str) -> None:
             if update is None:
                 return
             with installation.progress("Storing", None), installation.change(fits=True) as catalog:
-                tables = dict(old.tables) if old and update.swaps else {}
-                tables |= {s: installation.table_name(catalog, name, s) for s in update.queries}
+                tables = {s: installation.table_name(catalog, name, s) for s in update.replaced}
                 installation.claim(catalog, dict.fromkeys(tables.values(), "table"))
-                _publish(engine, update, old, lambda stage: engine.name([tables[stage]]))
+                update.publish(
+                    engine, lambda s: engine.name([tables[s]]), old.tables if old else ()
+                )
                 catalog.fits[name] = _record(scorer, update, tables)
                 catalog.fits[name].views = old.views if old else []
                 if not old or old.tables != tables or old.digest != scorer.digest:
@@ -191,11 +157,66 @@ def fit_private(runner: Runner, scorer: Scorer, old: Fit | None) -> Fit:
         if update is None:
             assert old
             return old
-        tables = {stage: engine.scratch_name() for stage in update.queries}
+        tables = {stage: engine.scratch_name() for stage in update.replaced}
         tables |= old.tables if old else {}
         with engine.fit_transaction():
-            _publish(engine, update, old, tables.__getitem__)
+            update.publish(engine, tables.__getitem__, old.tables if old else ())
     return _record(scorer, update, tables)
+
+
+@contextmanager
+def for_one_call(runner: Runner, scorer: Scorer) -> Iterator[tuple[Runner, Scorer]]:
+    """An unfitted model with its stages computed by a job, for as long as the context lasts."""
+    with runner.job() as job, job.reading(scorer.live, *scorer.stages) as plan:
+        plan = job.build(plan, scorer.stages)
+        tables = {name: job.source(plan.reference(name)) for name in scorer.stages}
+        local = None if job.engine is job.home else job.engine
+        yield replace(runner, local=local), replace(scorer, tables=tables)
+
+
+@contextmanager
+def new_rows(runner: Runner, scorer: Scorer) -> Iterator[Update]:
+    """The rows that link a fit to the items which were described since, if there are any."""
+    added = scorer.recipe.new_items if scorer.tables else {}
+    with runner.job() as job:
+        update = Update(job)
+        if added:
+            plan = scorer.plan.bind(new_rows=union(list(added.values()), "item_id"))
+            orders = [s for s in scorer.stages if s.rpartition("/")[2] == "fallback_items"]
+            with job.reading(plan, "new_rows", *orders) as plan:
+                plan = job.build(plan, added.values())
+                if job.count(plan, "new_rows"):
+                    update.added = {stage: plan.render(rows) for stage, rows in added.items()}
+            for stage in orders if update.added else ():
+                update.replaced[stage] = [_reordered(job, scorer, plan, stage)]
+        yield update
+
+
+def _reordered(job: Job, scorer: Scorer, plan: Plan, stage: str) -> str:
+    """A query for a stored order of items, with the new items in their places."""
+    plan = plan.bind({stage: scorer.live.node(stage)})
+    for extended, rows in scorer.recipe.new_items.items():
+        old = f"{extended}_before"
+        plan = plan.bind({old: plan.node(extended), extended: union([old, rows])})
+    with job.reading(plan, stage) as plan:
+        return _in_order(job, job.compute(plan, stage), stage)
+
+
+def link_new_items(installation: Installation) -> None:
+    """Give the items that were described since each fit their links, so that no request has to."""
+    engine = installation.engine
+    with engine.exclusive():
+        state = installation.state()
+        for name in state.catalog.fits:
+            scorer = installation.scorer(state, name)
+            if not scorer.recipe.new_items:
+                continue
+            with new_rows(Runner(engine, installation.progress), scorer) as update:
+                tables = {stage: table.sql for stage, table in scorer.tables.items()}
+                with engine.fit_transaction():
+                    update.publish(engine, tables.__getitem__, tables)
+    for handle in list(installation.private):
+        handle.link_new_items()
 
 
 def forget(engine: Engine, tables: Mapping[str, str], user: str) -> bool:

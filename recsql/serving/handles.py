@@ -3,10 +3,10 @@
 import threading
 import time
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from recsql.engines.base import Engine, Rows
 from recsql.errors import DatabaseError, RecsqlError, RetryError, advise
@@ -14,22 +14,14 @@ from recsql.jobs.runner import Runner
 from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
-from recsql.serving import answers, fitting, granted
+from recsql.serving import answers, fitting, stored_calls
 from recsql.state import fit_ids, names, relations
 from recsql.state.catalog import Fit
 from recsql.state.installation import Installation, State
 
 T = TypeVar("T")
+Question = Literal["rank", "similar", "predict", "explain"]
 _SLOW_SECONDS = 0.5
-
-
-def _staged(runner: Runner, scorer: Scorer, ask: Callable[[Runner, Scorer], T]) -> T:
-    """Ask an unfitted model, with its stages computed by a job for this one call."""
-    with runner.job() as job, job.reading(scorer.live, *scorer.stages) as plan:
-        plan = job.build(plan, scorer.stages)
-        tables = {name: job.source(plan.reference(name)) for name in scorer.stages}
-        local = None if job.engine is job.home else job.engine
-        return ask(replace(runner, local=local), replace(scorer, tables=tables))
 
 
 class Handle:
@@ -40,13 +32,13 @@ class Handle:
         self.name = name
 
     def current(self, state: State) -> tuple[Runner, Scorer]:
-        installation = self.installation
+        installation, engine = self.installation, self.installation.engine
         scorer = installation.scorer(state, self.name)
         if not scorer.tables and (stand_in := state.cache.get(("private", self.name))):
             return stand_in.current(state)  # type: ignore[no-any-return]
-        engine = installation.engine
-        needed = granted.is_needed(engine, state, self.name)
-        return Runner(engine, installation.progress, granted=needed), scorer
+        granted = stored_calls.is_granted(engine, state, self.name)
+        by_functions = granted or (engine.plans_once and bool(scorer.tables))
+        return Runner(engine, installation.progress, None, granted, by_functions), scorer
 
     def fit(self) -> None:
         fitting.fit_stored(self.installation, self.name)
@@ -56,15 +48,10 @@ class Handle:
         is_default = self.name in (DEFAULT_RANKER, DEFAULT_PREDICTOR)
         return is_default and self.installation.engine.stores_functions
 
-    def _fit_if_slow(self) -> None:
-        """A default model is fitted on first use: privately, if the fit cannot be stored."""
-        if not self._fits_itself:
-            return
-        installation, engine = self.installation, self.installation.engine
-        runner, scorer = self.current(state := installation.state())
-        if scorer.tables or runner.granted or not fitting.is_slow(runner, scorer):
-            return
-        if not engine.read_only:
+    def _fit_for_first_use(self, state: State, scorer: Scorer) -> None:
+        """The fit is private if it cannot be stored."""
+        installation = self.installation
+        if not installation.engine.read_only:
             with suppress(DatabaseError):
                 self.fit()
                 return
@@ -76,54 +63,57 @@ class Handle:
 
     def look(self, ask: Callable[..., T], *arguments: Any) -> T:
         """Call `ask(runner, scorer, *arguments)` on the model as it is."""
+        return self.installation.attempt(lambda state: ask(*self.current(state), *arguments))
+
+    def answer(self, ask: Callable[..., T], *arguments: Any) -> T:
+        """`look`, for a question that needs the model's scores. A default model that would be
+        slow is fitted first."""
 
         def work(state: State) -> T:
             runner, scorer = self.current(state)
-            return granted.routed(ask, runner)(runner, scorer, *arguments)
-
-        return self.installation.attempt(work)
-
-    def answer(self, ask: Callable[..., T], *arguments: Any) -> T:
-        """`look`, for a question that needs the model's scores."""
-
-        def checked(runner: Runner, scorer: Scorer) -> T:
+            may_fit = self._fits_itself and not (scorer.tables or runner.granted)
+            if may_fit and fitting.is_slow(runner, scorer):
+                self._fit_for_first_use(state, scorer)
+                runner, scorer = self.current(self.installation.state())
             if scorer.needs_fit:
                 raise RecsqlError(f"{self.name} must be fitted first: fit() or `recsql fit`.")
             return ask(runner, scorer, *arguments)
 
-        self._fit_if_slow()
-        return self.look(checked)
+        return self.installation.attempt(work)
 
-    def quick_answer(
-        self, shaped: Callable[[Rows, Scorer], T], ask: Callable[..., Rows], *arguments: Any
-    ) -> T:
-        """`answer`, for one user or item. It says once if a fit would make the call quick."""
+    def answer_one(self, question: Question, *arguments: Any) -> tuple[Rows, Scorer]:
+        """`answer`, for one user or item."""
 
-        def asked(runner: Runner, scorer: Scorer) -> T:
-            return shaped(granted.routed(ask, runner)(runner, scorer, *arguments), scorer)
-
-        def timed(runner: Runner, scorer: Scorer) -> T:
+        def ask(runner: Runner, scorer: Scorer) -> tuple[Rows, Scorer]:
+            route = stored_calls if runner.by_functions else answers
             if scorer.tables or runner.granted:
-                return asked(runner, scorer)
-            started, recipe = time.perf_counter(), scorer.recipe
-            every_pair = answers.needs_every_pair(ask, recipe) and not self._fits_itself
-            if not runner.engine.shares_steps or (every_pair and fitting.is_slow(runner, scorer)):
-                result = _staged(runner, scorer, asked)
-            else:
-                try:
-                    result = asked(runner, scorer)
-                except RetryError:
-                    result = _staged(runner, scorer, asked)
-            seconds, advised = time.perf_counter() - started, self.installation.advised
-            if recipe.stages and seconds > _SLOW_SECONDS and self.name not in advised:
-                advised.add(self.name)
-                advise(
-                    f"{self.name} took {seconds:.1f} s because it is not fitted. "
-                    "fit() or `recsql fit` makes it quick."
-                )
-            return result
+                return getattr(route, question)(runner, scorer, *arguments), scorer
+            return self._without_fit(runner, scorer, question, arguments), scorer
 
-        return self.answer(timed)
+        return self.answer(ask)
+
+    def _without_fit(
+        self, runner: Runner, scorer: Scorer, question: Question, arguments: Sequence[Any]
+    ) -> Rows:
+        """One query where that will do, and else a job. It says once if a fit would be quicker."""
+        ask, started = getattr(answers, question), time.perf_counter()
+        result: Rows | None = None
+        may_be_slow = scorer.needs_every_pair(question) and not self._fits_itself
+        if runner.engine.shares_steps and not (may_be_slow and fitting.is_slow(runner, scorer)):
+            with suppress(RetryError):
+                result = ask(runner, scorer, *arguments)
+        if result is None:
+            with fitting.for_one_call(runner, scorer) as fitted:
+                result = ask(*fitted, *arguments)
+        seconds, advised = time.perf_counter() - started, self.installation.advised
+        if scorer.recipe.stages and seconds > _SLOW_SECONDS and self.name not in advised:
+            advised.add(self.name)
+            advise(
+                f"{self.name} took {seconds:.1f} s because it is not fitted. "
+                "fit() or `recsql fit` makes it quick."
+            )
+        assert result is not None
+        return result
 
 
 class PrivateHandle(Handle):
@@ -152,13 +142,12 @@ class PrivateHandle(Handle):
             widened = {c for c in self._integer_ids if state.catalog.ids[c] == "text"}
             if widened and self._fitted and self._fitted[2] == state.catalog.epoch:
                 local, fit, epoch = self._fitted
-                tables = {stage: t for stage, t in fit.tables.items() if stage != "kept_lists"}
-                fit_ids.widen(local or self.installation.engine, tables.values(), widened)
-                self._fitted = local, replace(fit, tables=tables, rebuild=True), epoch
+                fit_ids.widen(local or self.installation.engine, fit.tables.values(), widened)
+                self._fitted = local, replace(fit, rebuild=True), epoch
             self._integer_ids = self._integer_ids - widened
 
     def current(self, state: State) -> tuple[Runner, Scorer]:
-        granted.is_needed(self.installation.engine, state, None)
+        stored_calls.is_granted(self.installation.engine, state, None)
         local, fit = self._valid_fit(state)
         cached = self._cached
         if cached is None or cached[0] is not state or cached[1] is not fit:
@@ -167,7 +156,7 @@ class PrivateHandle(Handle):
             )
             if fit:
                 tables = {stage: Source(table, bool(local)) for stage, table in fit.tables.items()}
-                scorer = replace(scorer, tables=tables).checked_against(fit.digest)
+                scorer = replace(scorer, tables=tables)
             runner = Runner(self.installation.engine, self.installation.progress, local)
             cached = self._cached = state, fit, runner, scorer
         return cached[2], cached[3]
@@ -179,7 +168,14 @@ class PrivateHandle(Handle):
     def check(self) -> None:
         """Refuse settings that this data cannot honour."""
         runner, scorer = self.current(self.installation.state())
-        assert scorer.recipe
+        assert scorer.plan
+        for setting in scorer.column_settings:
+            have = {column.lower() for column in runner.engine.columns(scorer.facts.items)}
+            if missing := [column for column in setting if column.lower() not in have]:
+                raise RecsqlError(
+                    f"items has no column {missing[0]} ({', '.join(sorted(have))}). "
+                    "Load the items first, or name another."
+                )
         if self._settings.get("half_life") is not None:
             rows, timed = runner.rows(scorer.live, "mentions", "count(*), count(rated_at)").rows[0]
             if rows and not timed:
@@ -202,6 +198,13 @@ class PrivateHandle(Handle):
                 discard = local.close if local else lambda: engine.discard(fit.tables)
                 # A finalizer can run in the middle of a query, so it only leaves a note.
                 weakref.finalize(self, installation.garbage.append, discard)
+
+    def link_new_items(self) -> None:
+        with self._fitting:
+            runner, scorer = self.current(self.installation.state())
+            engine = runner.local or runner.engine
+            with fitting.new_rows(runner, scorer) as update, engine.fit_transaction():
+                update.publish(engine, lambda stage: scorer.tables[stage].sql, scorer.tables)
 
     def forget(self, user: str) -> None:
         """`user` is a literal of the stored kind."""

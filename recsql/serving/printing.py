@@ -6,10 +6,11 @@ from dataclasses import replace
 from recsql import ids
 from recsql.errors import RecsqlError
 from recsql.jobs.runner import Runner
+from recsql.lists import pipeline
+from recsql.lists.options import ListOptions, check_n
+from recsql.lists.similar import similar_lists
 from recsql.models import scoring
-from recsql.models.filters import Filters, check_n
 from recsql.models.scoring import Scorer
-from recsql.models.similar import ONE_ITEM, similar_items
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Nodes, Plan, Source, Step, comment, step
 from recsql.state import relations
@@ -73,7 +74,7 @@ def _question(
         for x in ("user", "item")
     )
     if call == "similar":
-        plan = similar_items(scorer, n, Filters(), few=True).bind(ONE_ITEM, asked=items)
+        plan = similar_lists(scorer, n, ListOptions(), single="item" in named).bind(asked=items)
         if "item" in named:
             return plan, "its_neighbours", scoring.SIMILAR
         return plan, "similar_items", scoring.RELATED
@@ -83,8 +84,10 @@ def _question(
         if scorer.rates:
             own["history"] = step("select * from ratings where user_id = :user")
     if call == "rank":
+        plan = scorer.plan.bind(own)
+        plan = pipeline.user_lists(scorer, n, ListOptions(), plan, single="user" in named)
         columns = scoring.LIST if "user" in named else ("user_id", *scoring.LIST)
-        return scorer.lists(n, Filters(), few=True).bind(own), "lists", columns
+        return plan, "lists", columns
     both = "select :user as user_id, :item as item_id"
     asked = step(both if len(named) == 2 else "select * from request cross join asked_items")
     plan = scorer.predictions(few=True).bind(scoring.ONE_PAIR | own, asked=asked, asked_items=items)

@@ -35,9 +35,11 @@ class Visitors:
 
     def known_to(self, scorer: Scorer) -> Scorer:
         """A file may have types of event that the stored data lacks."""
-        types = [*scorer.facts.deeds, *(self.event_weights or ())]
-        meanings, deeds = event_types.meanings(types), event_types.deeds(types)
-        return replace(scorer, facts=replace(scorer.facts, event_meanings=meanings, deeds=deeds))
+        types = [*scorer.facts.action_phrases, *(self.event_weights or ())]
+        meanings, phrases = event_types.meanings(types), event_types.deeds(types)
+        return replace(
+            scorer, facts=replace(scorer.facts, event_meanings=meanings, action_phrases=phrases)
+        )
 
     def bound(self, job: Job, scorer: Scorer, plan: Plan, users: pa.Array) -> Plan:
         """`users` is `every_id` in the stored kind. Other users keep their stored history."""

@@ -7,9 +7,9 @@ from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, Source
-from recsql.state import relations, role_functions
+from recsql.state import relations
 from recsql.state.catalog import Catalog, Fit
-from recsql.state.functions import PARAMETERS, functions
+from recsql.state.functions import VERBS, function_name, functions
 from recsql.state.installation import Installation
 
 VIEWS = ("user_means", "item_means", "item_deviations", "item_similarities", "user_similarities")
@@ -52,7 +52,7 @@ def store_views(
 
 
 def _function_names(model: str) -> set[str]:
-    return {*(f"{model}_{verb}" for verb in PARAMETERS), *role_functions.function_names(model)}
+    return {function_name(model, verb) for verb in VERBS}
 
 
 def _ready_scorer(engine: Engine, catalog: Catalog, data: Plan, name: str) -> Scorer | None:
@@ -74,9 +74,8 @@ def define_functions(installation: Installation, catalog: Catalog, *models: str)
     if engine.functions_need_views:
         data = data.bind({n: Source(engine.stored_name([input_view(catalog, n)])) for n in _INPUTS})
     scorers = list(filter(None, (_ready_scorer(engine, catalog, data, name) for name in models)))
-    made = [function for scorer in scorers for function in functions(engine, catalog, scorer)]
-    for scorer in scorers if engine.has_granted() else ():
-        made += role_functions.functions(engine, scorer)
+    for_roles = engine.has_granted()
+    made = [f for each in scorers for f in functions(engine, catalog, each, for_roles=for_roles)]
     names = {function.name: "function" for function in made}
     for unused in set[str]().union(*map(_function_names, models)) - names.keys():
         installation.release(catalog, unused)

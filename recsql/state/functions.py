@@ -1,185 +1,195 @@
 """The table functions that each model has, such as `<model>_rank`."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-from recsql import ids
-from recsql.engines.base import Engine, Function, Parameter
+from recsql.engines.base import Engine, Function
 from recsql.jobs.shortcuts import with_heaps
-from recsql.models import pages, scoring
-from recsql.models.declaration import Data
-from recsql.models.filters import Filters, Test
+from recsql.lists import pipeline
+from recsql.lists.options import ListOptions
+from recsql.lists.rules import Argument
+from recsql.lists.similar import similar_lists
+from recsql.models import scoring
 from recsql.models.scoring import Scorer
-from recsql.models.similar import ONE_ITEM, similar_items
 from recsql.plans.dialects import Raw
-from recsql.plans.plan import Node, Nodes, Plan, Source, Step, step
+from recsql.plans.plan import Plan, Step
+from recsql.state import arguments
 from recsql.state.catalog import Catalog
 
-_CHOICE = ("n", "candidates", "exclude")
-PARAMETERS = {
-    "predict": ("user", "item"),
-    "explain": ("user", "item"),
-    "scores": ("user",),
-    "rank": ("user", *_CHOICE),
-    "rank_for": ("items", "ratings", *_CHOICE),
-    "rank_again": ("user", *_CHOICE, "exclude_events"),
-    "reasons": ("user", *_CHOICE),
-    "similar": ("item", *_CHOICE),
-    "audience": ("item", "n"),
-}
-#: A fitted model's functions that pages call. The others are parsed only when they run.
-_SERVING = ("predict", "rank", "rank_for", "similar")
-_IF_GIVEN = (
-    "select * from unfiltered where :no_{} or item_id in (select chosen.item_id from chosen)"
-)
 
+@dataclass(frozen=True)
+class Call:
+    """What a function's body may assume: the parameters that are sure to be `null`, and those
+    that are sure to be `given`."""
 
-@dataclass
-class PassedFilters(Filters):
-    """Filters whose values are a function's parameters. `passed` has the relations that those
-    make, and `absent` a condition for each one that lets every item pass when it is null."""
+    scorer: Scorer
+    null: Sequence[str] = ()
+    given: Sequence[str] = ()
 
-    passed: Nodes = field(default_factory=dict)
-    absent: Mapping[str, str] = field(default_factory=dict)
-    excludes_none: str = "false"
+    def items(self, name: str) -> Argument | None:
+        if name in self.null:
+            return None
+        return Argument(f"{name}_ids", None if name in self.given else arguments.is_null(name))
 
     @property
-    def offers(self) -> bool:
-        return True
+    def n(self) -> Raw:
+        return Raw(f"greatest({arguments.value('n')}, 0)")
 
-    def tests(self, plan: Plan, kind: ids.Kind) -> tuple[Plan, list[Test]]:
-        plan = plan.bind(self.passed).set(**{f"no_{n}": Raw(no) for n, no in self.absent.items()})
-        tests = [(_IF_GIVEN.format(name), name) for name in self.absent]
-        return plan, [*tests, ("other_items", "excluded")]
+    def options(self, **more: object) -> ListOptions:
+        return ListOptions(
+            candidates=self.items("candidates"), exclude=self.items("exclude"), **more
+        )
 
-    def order(self, name: str, allowed: str, whole: str) -> Nodes:
-        unfiltered = Raw(f"({' and '.join([*self.absent.values(), self.excludes_none])})")
-        inputs = {"whole": whole, "sorted": f"{name}_sorted"}
-        either = Step("passed_order", inputs, {"unfiltered": unfiltered})
-        return super().order(f"{name}_sorted", allowed, whole) | {name: either}
+    def lists(self, **more: object) -> Plan:
+        plan = self.scorer.plan.bind(arguments.relations(self.scorer))
+        plan = pipeline.user_lists(self.scorer, self.n, self.options(**more), plan, single=True)
+        return with_heaps(plan, "model_scores")
 
-    def barring(self, facts: Data) -> Node:
-        return self.passed["barring"]
+    def pair(self) -> Plan:
+        relations = arguments.relations(self.scorer) | scoring.ONE_PAIR
+        plan = self.scorer.predictions(few=True).bind(relations, asked="asked_pair")
+        shown = (
+            "select nullif(user_id, :nobody) as user_id, item_id, score, raw_score, support, "
+            "source from predictions"
+        )
+        return plan.bind(prediction=Step(shown, values={"nobody": arguments.nobody(self.scorer)}))
 
-    def groups(self, plan: Plan) -> Source:
-        return Source(plan.bind(self.passed).reference("item_groups"))
+
+def _rank_for(call: Call) -> Plan:
+    return call.lists().bind(request="visitor", history="supplied_history")
 
 
-def arguments(engine: Engine, catalog: Catalog, names: Sequence[str]) -> Step:
-    """A function's arguments, read once: DuckDB pastes them in wherever they are named."""
-    values = {n: Raw(engine.parameter(i, n)) for i, n in enumerate(names, 1)}
-    select = "select " + ", ".join(f":{name} as recsql_{name}" for name in names)
-    if guard := engine.copy_guard(marker(catalog)):
-        select, values["guard"] = f"{select} where :guard", Raw(guard)
-    return Step(select, values=values)
+def _rank_again(call: Call) -> Plan:
+    return call.lists(include_rated=True, exclude_events=Argument("named_events"))
+
+
+def _scores(call: Call) -> Plan:
+    return pipeline.all_scores(call.scorer).bind(arguments.relations(call.scorer))
+
+
+def _similar(call: Call) -> Plan:
+    relations = arguments.relations(call.scorer)
+    del relations["request"]
+    plan = similar_lists(call.scorer, call.n, call.options(), single=True)
+    return plan.bind(relations, asked="asked_item")
+
+
+def _audience(call: Call) -> Plan:
+    relations = arguments.relations(call.scorer)
+    plan = pipeline.audience(call.scorer, call.n, ListOptions())
+    return plan.bind({name: relations[name] for name in ("asked_item", "arguments")})
+
+
+def _any_list(call: Call) -> Plan:
+    own: dict[str, object] = {"include_rated": "include_rated" not in call.null}
+    if "exclude_events" not in call.null:
+        included = Raw(f"coalesce({arguments.value('include_rated')}, false)")
+        own = {"include_rated": included, "exclude_events": Argument("named_events")}
+    plan = call.lists(where=call.items("matching"), reasons=True, **own)
+    return plan.bind(arguments.either_history())
+
+
+def _pair_for(call: Call) -> Plan:
+    return call.pair().bind(arguments.either_history())
+
+
+def _established(call: Call) -> Plan:
+    established = Step("established_items", values={"min_ratings": arguments.value("min_ratings")})
+    return call.scorer.plan.bind(established=established)
+
+
+@dataclass(frozen=True)
+class Verb:
+    """A function's parameters, its plan, and the relation and columns that it returns. `cases`
+    are sets of parameters for which, when they are all null, it needs a body of its own. Pages
+    call one that `serves`, so with a fit it is stored in the form that is quickest to run."""
+
+    parameters: tuple[str, ...]
+    plan: Callable[[Call], Plan]
+    target: str
+    columns: tuple[str, ...]
+    serves: bool = True
+    cases: tuple[tuple[str, ...], ...] = ()
+
+
+_CHOICE = ("n", "candidates", "exclude")
+_HISTORY = ("items", "ratings")
+_WITH_REASONS = scoring.LIST + scoring.REASON
+PUBLIC = {
+    "predict": Verb(("user", "item"), Call.pair, "prediction", scoring.PREDICTION),
+    "explain": Verb(("user", "item"), Call.pair, "explanation", scoring.EXPLANATION, serves=False),
+    "scores": Verb(("user",), _scores, "all_scores", scoring.PREDICTION, serves=False),
+    "rank": Verb(("user", *_CHOICE), Call.lists, "page", scoring.LIST),
+    "rank_for": Verb((*_HISTORY, *_CHOICE), _rank_for, "page", scoring.LIST),
+    "rank_again": Verb(("user", *_CHOICE, "exclude_events"), _rank_again, "page", scoring.LIST),
+    "reasons": Verb(("user", *_CHOICE), lambda c: c.lists(reasons=True), "page", _WITH_REASONS),
+    "similar": Verb(("item", *_CHOICE), _similar, "its_neighbours", scoring.SIMILAR),
+    "audience": Verb(("item", "n"), _audience, "audience", scoring.AUDIENCE, serves=False),
+}
+#: A granted role cannot read the data, so its Python calls use these where no public function
+#: has their options. They run with their owner's rights, so they take values and never SQL.
+FOR_ROLES = {
+    "any_list": Verb(
+        ("user", *_HISTORY, *_CHOICE, "matching", "include_rated", "exclude_events"),
+        _any_list,
+        "page",
+        _WITH_REASONS,
+        cases=(("include_rated", "exclude_events"), ("exclude_events",)),
+    ),
+    "predict_for": Verb(("user", "item", *_HISTORY), _pair_for, "prediction", scoring.PREDICTION),
+    "explain_for": Verb(("user", "item", *_HISTORY), _pair_for, "explanation", scoring.EXPLANATION),
+    "established": Verb(("min_ratings",), _established, "established", ("item_id",)),
+}
+VERBS = PUBLIC | FOR_ROLES
+
+
+def function_name(model: str, verb: str) -> str:
+    return f"{model}_{verb}" if verb in PUBLIC else f"recsql_{model}_{verb}"
 
 
 def marker(catalog: Catalog) -> str:
     return f"recsql_{catalog.suffix}"
 
 
-def _declared(scorer: Scorer) -> dict[str, Parameter]:
-    items = f"{ids.SQL_TYPES[scorer.ids['item_id']]}[]"
-    parameters = [
-        *(
-            Parameter(n, "uuid_id" if scorer.ids[f"{n}_id"] == "uuid" else "id")
-            for n in ("user", "item")
-        ),
-        Parameter("n", "bigint", "10"),
-        Parameter("items", items),
-        Parameter("ratings", "double[]", "null"),
-        Parameter("candidates", items, "null"),
-        Parameter("exclude", items, "null"),
-        Parameter("exclude_events", "varchar[]", "null"),
-    ]
-    return {parameter.name: parameter for parameter in parameters}
+def guarded(engine: Engine, catalog: Catalog, query: str) -> str:
+    """The same query, which fails where it could read a copy of the database by mistake."""
+    guard = engine.copy_guard(marker(catalog))
+    return f"select * from ({query}) as answer" + (f" where {guard}" if guard else "")
 
 
-def _inputs(scorer: Scorer) -> Nodes:
-    """The relations that the arguments make."""
-    user, item = (f"{scorer.ids[f'{n}_id']}_id(recsql_{n}) as {n}_id" for n in ("user", "item"))
-    element = f"{scorer.ids['item_id']}_id(element)"
-    nodes: Nodes = {
-        "arguments": Source("_arguments"),
-        "request": step(f"select {user} from arguments"),
-        "asked_pair": step(f"select {user}, {item} from arguments"),
-        "asked_item": step(f"select {item} from arguments"),
-        "own_occasions": step(
-            "select * from occasions where user_id = (select user_id from request)"
-        ),
-        "elements": step(f"select {element} as item_id, value, turn from array_elements"),
-        "event_names": step(
-            "select unnest(cast(recsql_exclude_events as varchar[])) as event from arguments"
-        ),
-    }
-    for name, array in (("offered", "candidates"), ("excluded", "exclude")):
-        unnested = f"select unnest(cast(recsql_{array} as varchar[])) as element from arguments"
-        ids_in = f"select distinct {element} as item_id from texts where {element} is not null"
-        nodes |= {f"{name}_texts": step(unnested), name: step(ids_in, texts=f"{name}_texts")}
-    meanings = [
-        (name, event) for name, events in scorer.facts.event_meanings.items() for event in events
-    ]
-    return nodes | {
-        "meanings": Source(
-            scorer.data.dialect.values({"name": "varchar", "event": "varchar"}, meanings)
-        ),
-        "barring": step("named_events"),
-    }
+def functions(
+    engine: Engine, catalog: Catalog, scorer: Scorer, *, for_roles: bool = False
+) -> Iterator[Function]:
+    for name in VERBS if for_roles else PUBLIC:
+        if name != "similar" or scorer.has_similar:
+            yield _function(engine, catalog, scorer, name)
 
 
-def _answers(scorer: Scorer) -> Iterator[tuple[str, Plan, str, Sequence[str]]]:
-    """Each verb with its plan, and the relation and columns that it returns."""
-    inputs, n = _inputs(scorer), Raw("(select recsql_n from _arguments)")
-    absent = {"offered": "(select recsql_candidates is null from _arguments)"}
-    none = "(select recsql_exclude is null from _arguments)"
-    filters = PassedFilters(passed=inputs, absent=absent, excludes_none=none)
+def _function(engine: Engine, catalog: Catalog, scorer: Scorer, name: str) -> Function:
+    verb, types = VERBS[name], scoring.column_types(scorer)
+    columns = {column: types[column] for column in verb.columns}
+    is_quick = bool(scorer.tables) and verb.serves
 
-    def lists(filters: Filters) -> Plan:
-        return with_heaps(scorer.lists(n, filters, few=True).bind(inputs), "scores")
-
-    pair = scorer.predictions(few=True).bind(inputs | scoring.ONE_PAIR, asked="asked_pair")
-    yield "predict", pair, "predictions", scoring.PREDICTION
-    yield "explain", pair, "explanation", scoring.EXPLANATION
-    yield "scores", lists(Filters()).set(depth=scoring.EVERY_ITEM), "all_scores", scoring.PREDICTION
-    plain = lists(filters)
-    yield "rank", plain, "lists", scoring.LIST
-    kind = scorer.ids["user_id"]
-    nobody = plain.dialect.values({"user_id": ids.SQL_TYPES[kind]}, [(ids.stranger(kind),)])
-    visitor = plain.bind(
-        request=Source(nobody), supplied="array_history", history="supplied_history"
-    )
-    yield "rank_for", visitor, "lists", scoring.LIST
-    again = replace(filters, include_rated=True, exclude_events=())
-    yield "rank_again", lists(again), "lists", scoring.LIST
-    why = Filters(reasons=True)
-    yield "reasons", pages.page(scorer, plain, why), "page", pages.list_columns(why)
-    users = scorer.audience(n, Filters()).bind(
-        {name: inputs[name] for name in ("asked_item", "arguments")}
-    )
-    yield "audience", users, "audience", scoring.AUDIENCE
-    if scorer.has_similar:
-        similar = similar_items(scorer, n, filters, few=True).bind(ONE_ITEM, asked="asked_item")
-        yield "similar", similar, "its_neighbours", scoring.SIMILAR
-
-
-def functions(engine: Engine, catalog: Catalog, scorer: Scorer) -> Iterator[Function]:
-    types, declared = scoring.column_types(scorer), _declared(scorer)
-    for verb, plan, target, names in _answers(scorer):
-        columns = {name: types[name] for name in names}
+    def body(call: Call) -> str:
+        plan = verb.plan(call)
         casts = ", ".join(f"{plan.dialect.cast(Raw(c), t)} as {c}" for c, t in columns.items())
-        ranked = "rank" in names or verb == "explain"
-        body = plan.render(target, casts, "result.rank" * ranked)
-        if not (scorer.tables and verb in _SERVING):
-            body = engine.deferred(body)
-        given = plan.body(arguments(engine, catalog, PARAMETERS[verb]))
-        given = f"_arguments as {plan.dialect.inline_hint}({given})"
-        names_users = verb == "audience" or (
-            verb == "explain" and scorer.recipe.neighbour == "user"
-        )
-        yield Function(
-            f"{scorer.name}_{verb}",
-            [declared[name] for name in PARAMETERS[verb]],
-            columns,
-            f"with {given} select * from ({body}) as answer",
-            shows_ratings=names_users,
-        )
+        is_ranked = "rank" in columns or verb.target == "explanation"
+        query = plan.render(verb.target, casts, "result.rank" if is_ranked else "")
+        given = plan.body(arguments.read_once(engine, verb.parameters))
+        answer = guarded(engine, catalog, query if is_quick else engine.deferred(query))
+        return f"with {arguments.CTE} as {plan.dialect.inline_hint}({given}) {answer}"
+
+    cases, otherwise = verb.cases, Call(scorer)
+    if is_quick and engine.plans_once and name in PUBLIC and "candidates" in verb.parameters:
+        cases = (("candidates", "exclude"), ("candidates",))
+        otherwise = Call(scorer, given=["candidates"])
+    declared = arguments.parameters(scorer)
+    return Function(
+        function_name(scorer.name, name),
+        [declared[parameter] for parameter in verb.parameters],
+        columns,
+        body(otherwise),
+        shows_ratings=verb.target in ("audience", "explanation"),
+        shortcuts=[(null, body(Call(scorer, null))) for null in cases],
+        indexed=is_quick and name in PUBLIC and scorer.reads_few_rows,
+    )

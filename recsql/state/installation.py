@@ -94,7 +94,7 @@ class Installation:
             tables = {s: self.engine.name([t]) for s, t in fit.tables.items()} if fit else {}
             declared = relations.declared(state.catalog, name)
             found = relations.scorer(state.catalog, state.data, name, *declared, tables)
-            state.cache[name] = found.checked_against(fit.digest) if fit else found
+            state.cache[name] = found
         scorer: Scorer = state.cache[name]
         return scorer
 

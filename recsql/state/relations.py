@@ -251,7 +251,7 @@ def scorer(
         declared_scale=bool(catalog.scale),
         foreign=bool(catalog.origin),
         event_meanings=event_types.meanings(catalog.event_weights),
-        deeds=event_types.deeds(catalog.event_weights),
+        action_phrases=event_types.deeds(catalog.event_weights),
     )
     fitted = {step: Source(table) for step, table in (tables or {}).items()}
     return Scorer(name, chosen.given(complete), complete, facts, data, catalog.ids, fitted)

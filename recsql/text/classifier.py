@@ -10,7 +10,7 @@ from recsql.jobs.job import Job
 from recsql.models.text import token_steps
 from recsql.plans.dialects import Dialect, Raw
 from recsql.plans.plan import Plan, Source, step
-from recsql.state import functions, names, relations
+from recsql.state import arguments, functions, names, relations
 from recsql.state.catalog import Catalog, TextModel
 from recsql.state.installation import Installation
 from recsql.text import labelled
@@ -89,12 +89,13 @@ def train(
 def define_function(installation: Installation, catalog: Catalog, name: str) -> None:
     engine, model = installation.engine, catalog.texts[name]
     plan = text_plan(engine.dialect, model, engine.stored_name).bind(
-        arguments=functions.arguments(engine, catalog, ["message"]),
+        arguments=arguments.read_once(engine, ["message"]),
         documents=step("select 1 as id, cast(recsql_message as varchar) as text from arguments"),
     )
     columns = {"label": model.label_type, "probability": "double"}
     installation.claim(catalog, {f"{name}_classify": "function"})
     body = plan.render("classifications", ", ".join(columns))
+    body = functions.guarded(engine, catalog, body)
     message = Parameter("message", "varchar")
     engine.create_function(Function(f"{name}_classify", [message], columns, body))
 

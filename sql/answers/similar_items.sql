@@ -1,14 +1,7 @@
--- The n nearest neighbours of each item that is asked about.
--- Input: neighbours (item_id, other_item_id, weight, support), from the model.
-with numbered as (
-    select
-        item_id, other_item_id, weight as similarity, support,
-        row_number() over (
-            partition by item_id order by grade(weight) desc, bytewise(other_item_id)
-        ) as rank
-    from neighbours
-    where grade(weight) > 0 and item_id in (select asked.item_id from asked)
-)
-
-select * from numbered
-where rank <= :n
+-- The lists of similar items. They come from the same steps as users' lists, in which the item
+-- that is asked about takes the place of the user. A popular item that only fills a list gets a
+-- similarity of next to nothing, which still falls with the rank.
+select
+    user_id as item_id, rank, item_id as other_item_id, support,
+    coalesce(raw_score, greatest(1000 - rank, 1) * 1e-9) as similarity
+from raw_lists

@@ -1,2 +1,2 @@
--- The items that each user's list leaves out because they have them.
+-- The items that each user's list leaves out because they have them already.
 select user_id, item_id from history

@@ -1,5 +1,7 @@
--- The n best scores of each user. Input: eligible, the new_scores that pass the filters.
-select user_id, item_id, raw_score, support
-from eligible
+-- The n best of each user's eligible scores. Lists for many users are cut here first, so that
+-- the later steps handle few rows.
+select user_id, item_id, raw_score, support, sort_score, tier
+from eligible_scores
 qualify
-    row_number() over (partition by user_id order by grade(raw_score) desc, bytewise(item_id)) <= :n
+    row_number() over (partition by user_id order by grade(sort_score) desc, bytewise(item_id))
+    <= :n

@@ -2,24 +2,24 @@
 -- the item's standing. Input: listed (user_id, item_id, raw_score, source, …).
 -- Also popular_items (../lists/item_order.sql over popularity.sql).
 select
-    listed.*, deeds.item_id as because_item_id,
+    listed.*, actions.item_id as because_item_id,
     case
-        when deeds.item_id = listed.item_id
-            then 'because you ' || replace(deeds.deed, 'X', 'it') || ' before'
-        when deeds.item_id is not null
+        when actions.item_id = listed.item_id
+            then 'because you ' || replace(actions.phrase, 'X', 'it') || ' before'
+        when actions.item_id is not null
             then
                 'because you '
-                || replace(deeds.deed, 'X', coalesce(items.title, cast(deeds.item_id as varchar)))
+                || replace(actions.phrase, 'X', coalesce(items.title, cast(actions.item_id as varchar)))
         when coalesce(popular_items.n_users, 0) = 0 then 'new'
         when listed.source = 'model' and :rates then :reason
-        when popular_items.merit > 0 and listed.source <> 'model' then :fill_reason
-        when popular_items.merit > 0 and listed.raw_score > 0 then :reason
+        when popular_items.base_score > 0 and listed.source <> 'model' then :fill_reason
+        when popular_items.base_score > 0 and listed.raw_score > 0 then :reason
         else 'something different'
     end as because
 from listed
 left join causes
     on listed.user_id = causes.user_id and listed.item_id = causes.item_id
-left join deeds
-    on causes.user_id = deeds.user_id and causes.other_item_id = deeds.item_id
-left join items on deeds.item_id = items.item_id
+left join action_phrases as actions
+    on causes.user_id = actions.user_id and causes.other_item_id = actions.item_id
+left join items on actions.item_id = items.item_id
 left join popular_items on listed.item_id = popular_items.item_id

@@ -75,14 +75,19 @@ def test_the_latest_event_and_a_new_item_count_without_a_fit(store):
     store.load(series(40), items=BOOKS)
     store.model("auto").fit()
     store.rate(3, 107)
-    store.sql("insert into items values (500, 'topic7 guide107')")
+    store.load_items(pd.DataFrame({"item_id": [500], "title": ["topic7 guide107"]}))
     listed = store.rank(3, 50)
     assert listed.set_index("item_id").loc[500, "source"] == "model"
     assert store.explain(3, 500).query("kind == 'similar_text'")["other_id"].tolist()[0] == 107
     assert_same(store.sql("select * from auto_rank(3, 50)"), listed.drop(columns="title"))
     assert_same(store.rank_all(50).query("user_id == 3").drop(columns="user_id"), listed)
-    assert store.similar(500, 12)["item_id"].tolist()[0] == 107
-    assert len(store.similar(500, 12)) == 12
+    store.sql("insert into items values (501, 'topic7 guide107')")  # which no load has linked
+    for item in (500, 501):
+        alike = store.similar(item, 12).drop(columns="title")
+        assert alike["item_id"].tolist()[0] == 107 and len(alike) == 12
+        assert_same(store.sql(f"select * from auto_similar({item}, 12)"), alike)
+        everyones = store.similar_all(12).query(f"item_id == {item}")
+        assert everyones["other_item_id"].tolist() == alike["item_id"].tolist()
 
 
 def test_a_visitor_gets_what_is_rising(db):

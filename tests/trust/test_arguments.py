@@ -64,9 +64,13 @@ KEYWORDS = {
     "Database.load_items": inspect.signature(reading.read_items).parameters,
     "Database.model": ALGORITHMS["text_knn"].settings,
     "Database.evaluate": inspect.signature(Protocol).parameters,
-    "Model.rows": list(inspect.signature(recsql.Model.rank).parameters)[1:],
-    "export.script": inspect.signature(Options).parameters,
-    "export.dbt": inspect.signature(Options).parameters,
+    "Model.rows": ["user", "n", "history", *recsql.LIST_OPTIONS],
+    **dict.fromkeys(
+        ("Model.rank", "Model.rank_all", "Model.similar", "Model.similar_all", "Model.audience"),
+        recsql.LIST_OPTIONS,
+    ),
+    "export.script": [*inspect.signature(Options).parameters, *recsql.LIST_OPTIONS],
+    "export.dbt": [*inspect.signature(Options).parameters, *recsql.LIST_OPTIONS],
 }
 CALLS = {
     "connect": recsql.connect,

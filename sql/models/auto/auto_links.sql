@@ -1,25 +1,16 @@
--- One row per item and item that it leads to: by a walk, as what comes next, by its
--- text, or as itself once more.
-with signals as (
-    select item_id, other_item_id, weight as walks, 0 as next_items, 0 as similar_text, 0 as repeats
-    from rp3beta_weights
-    union all
-    select item_id, other_item_id, 0 as walks, weight as next_items, 0 as similar_text, 0 as repeats
-    from next_item_weights
-    union all
+-- One row per signal and link from an item to another. Each link carries the priors of the item
+-- that it leads to, so that a request has nothing more to look up.
+-- Input: signal_links (item_id, signal_id, other_item_id, weight), the links of all signals.
+with priors as (
     select
-        near.other_item_id as item_id, near.item_id as other_item_id, 0 as walks, 0 as next_items,
-        near.weight * near.weight as similar_text, 0 as repeats
-    from text_knn_weights as near
-    union all
-    select
-        item_id, item_id as other_item_id, 0 as walks, 0 as next_items, 0 as similar_text,
-        1 as repeats
-    from item_signals
+        item_id, max(case when purpose = 'new' then prior end) as new_prior,
+        max(case when purpose = 'repeats' then prior end) as repeats_prior
+    from auto_priors
+    group by item_id
 )
 
 select
-    item_id, other_item_id, sum(walks) as walks, sum(next_items) as next_items,
-    sum(similar_text) as similar_text, max(repeats) as repeats
-from signals
-group by item_id, other_item_id
+    link.item_id, link.signal_id, link.other_item_id, link.weight,
+    priors.new_prior, priors.repeats_prior
+from signal_links as link
+inner join priors on link.other_item_id = priors.item_id

@@ -1,20 +1,17 @@
--- One row per purpose and item: its prior, which multiplies all that speaks for it, and
--- its merit, which is its score when nothing does. Signals: ../trending/item_signals.sql.
+-- One row per purpose and item. The prior multiplies everything that speaks for the item: it is
+-- the product of the item's measures, such as its popularity, each raised to its weight. The
+-- base score is what the item scores when nothing speaks for it.
+-- Inputs: item_measures (item_id, name, value) and auto_weights (purpose, name, weight).
 with priors as (
-    select
-        mix.purpose, mix.base, signals.item_id, signals.n_users,
-        power(signals.popularity, mix.popularity) * power(signals.fast_trend, mix.fast_trend)
-        * power(signals.slow_trend, mix.slow_trend) * power(signals.well_liked, mix.well_liked)
-            as prior
-    from item_signals as signals
-    cross join auto_weights as mix
+    select weights.purpose, measure.item_id, exp(sum(weights.weight * ln(measure.value))) as prior
+    from item_measures as measure
+    inner join auto_weights as weights on measure.name = weights.name
+    group by weights.purpose, measure.item_id
 )
 
 select
-    priors.purpose, priors.item_id, priors.n_users, priors.prior,
-    priors.base * priors.prior as merit,
-    row_number() over (
-        partition by priors.purpose
-        order by grade(priors.base * priors.prior) desc, bytewise(priors.item_id)
-    ) as place
+    priors.purpose, priors.item_id, item_signals.n_users, priors.prior,
+    base.weight * priors.prior as base_score
 from priors
+inner join item_signals on priors.item_id = item_signals.item_id
+inner join auto_weights as base on priors.purpose = base.purpose and base.name = 'base'

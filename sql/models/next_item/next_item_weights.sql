@@ -1,5 +1,5 @@
 -- The weights for interest/votes.sql, in which a user's latest items count most
--- (recent, in interest/own_pulls.sql): the k items that most often follow each item.
+-- (recent, in interest/history_weights.sql): the k items that most often follow each item.
 with sequences as (
     -- Items with the same time, as in a basket, fall in the order of a hash.
     select

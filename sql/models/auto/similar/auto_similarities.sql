@@ -54,7 +54,7 @@ by_users as (
 
 select
     proposed.item_id, proposed.other_item_id,
-    coalesce(by_users.weight, 0) + 0.4 * proposed.cosine as weight,
+    coalesce(by_users.weight, 0) + text_similarity(proposed.cosine) as weight,
     cast(coalesce(by_users.n_fans, 0) as bigint) as support
 from proposed
 left join by_users

@@ -1,4 +1,0 @@
--- Everything that may go on each user's list.
-select * from model_offers
-union all
-select * from fill

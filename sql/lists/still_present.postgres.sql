@@ -1,0 +1,21 @@
+-- still_present on PostgreSQL. The candidates are sorted first, so that the list looks items
+-- up one at a time and stops when it is full. "offset 0" keeps the planner to that order.
+-- Inputs: unfiltered (item_id, tier, sort_score, …) and mentions (item_id).
+select sorted.*
+from (
+    select * from unfiltered
+    order by tier asc, grade(sort_score) desc, bytewise(item_id)
+    offset 0
+) as sorted
+where
+    :keeps_all
+    or exists (
+        select 1 from items
+        where items.item_id = sorted.item_id
+        offset 0
+    )
+    or exists (
+        select 1 from mentions
+        where mentions.item_id = sorted.item_id
+        offset 0
+    )
