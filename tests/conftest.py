@@ -12,7 +12,34 @@ from pathlib import Path
 import pytest
 
 import recsql
+from recsql.jobs import sums
 from tests.support import QUICK_JVM, missing, program
+
+# A small sum over pairs stays in SQL. Tests have small data, and must reach the compiled
+# products that real data reaches.
+sums.SMALL_INPUT = 0
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """The whole suite runs on every core. Named files, or an explicit `-n`, run as asked."""
+    option = config.option
+    is_whole_suite = not (option.file_or_dir or option.keyword or option.usepdb)
+    is_worker = "PYTEST_XDIST_WORKER" in os.environ
+    if is_whole_suite and not is_worker and getattr(option, "numprocesses", 0) is None:
+        option.numprocesses, option.dist = "auto", "loadfile"
+        option.maxprocesses = option.maxprocesses or 4
+    return (yield)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under `--dist loadgroup`, Spark's tests share one worker and so one JVM. Every other test
+    goes with the rest of its file, so that the file's fixtures are made once."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            group = "spark" if "spark" in item.fixturenames else item.module.__name__
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")
@@ -133,10 +160,21 @@ def spark(tmp_path_factory):
     session.stop()
 
 
+@pytest.fixture(scope="session")
+def installed_file(tmp_path_factory):
+    """A DuckDB file with recsql installed and no data. Copying it is ten times as quick as
+    installing again."""
+    path = tmp_path_factory.mktemp("installed") / "shop.duckdb"
+    recsql.connect(path).close()
+    return path
+
+
 @pytest.fixture
-def db():
-    with recsql.connect() as database:
+def db(installed_file, tmp_path_factory):
+    path = shutil.copy(installed_file, tmp_path_factory.mktemp("db"))
+    with recsql.connect(path) as database:
         yield database
+    Path(path).unlink()
 
 
 @pytest.fixture(params=["duckdb", "postgres"])
@@ -148,6 +186,8 @@ def target(request, tmp_path):
 
 
 @pytest.fixture
-def store(target):
+def store(target, installed_file):
+    if target.endswith(".duckdb") and not Path(target).exists():
+        shutil.copy(installed_file, target)
     with recsql.connect(target) as database:
         yield database
