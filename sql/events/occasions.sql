@@ -1,10 +1,13 @@
--- The user events: one row per rating, and one per interaction of a user with an item.
--- A rating has no weight, an interaction has no rating, and a guest's row has no user.
+-- The user events: one row per rating, and one per interaction of a user with an item. A rating has
+-- no weight, an interaction has no rating, and a guest's row has no user.
 --
--- The lines of one type in one basket, or at one time, are a single interaction, however many
--- units they hold. Lines with neither a basket nor a time count once per unit.
--- :type_weight looks up the weight of the row's type of event, and is 0 for an unknown type.
--- Inputs: events, with at most one rating per user and item (see separated_events.sql).
+-- The lines of one type in one basket, or at one time, are a single interaction, however many units
+-- they hold. Lines with neither a basket nor a time count once per unit. :type_weight looks up the
+-- weight of the row's type of event, and is 0 for an unknown type.
+--
+-- Where the data has likes or dislikes, this name stands for latest_opinions.sql over these rows.
+-- Where it has one row per user and item, it stands for plain_occasions.sql.
+-- Inputs: events (or separated_events.sql, where the events may repeat a rating).
 select
     events.user_id,
     events.item_id,

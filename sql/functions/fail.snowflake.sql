@@ -1,2 +1,3 @@
--- fail on Snowflake, which cannot raise from a SELECT but quotes text that is no number.
+-- fail on Snowflake, where a SELECT cannot raise an error. Casting the message to a number fails
+-- instead, with an error that quotes it.
 select cast(:message as bigint)

@@ -1,4 +1,4 @@
--- A function's argument as an integer id; null for 007, 7.6 and other text.
+-- integer_id on PostgreSQL.
 select (
     select cast(parsed.digits as bigint)
     from (

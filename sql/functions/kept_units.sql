@@ -1,3 +1,3 @@
--- The units of a logged line that its buyer kept. A return itself has none, and
--- the line of a rating has no count.
+-- How many units of a logged line its buyer kept. It is 0 for a line that is itself a return, and
+-- null for a line that only records a rating's basket or type.
 select case when :quantity < 0 then 0 else :quantity - coalesce(:returned, 0) end

@@ -1,5 +1,6 @@
--- The solution of some linear equations with a positive definite matrix, by Gauss-Jordan
--- elimination. The entries go row by row, each row starting with its right side.
+-- The solution of a system of linear equations whose matrix is positive definite, by Gauss-Jordan
+-- elimination. The entries are one array, row after row, and each row starts with its right-hand
+-- side.
 select list_filter(
     list_reduce(
         range(1, len(:entries) // (:size + 1) + 1),

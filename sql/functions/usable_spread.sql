@@ -1,4 +1,5 @@
--- A standard deviation to divide by: one's own, else that of all ratings, else 1.
+-- A standard deviation that is safe to divide by: a user's or an item's own if that is above 0,
+-- else that of all ratings, else 1.
 select
     case
         when grade(:own) > 0 then :own

@@ -1,4 +1,5 @@
--- One row per ordered item pair: the cosine of their shared ratings alone.
+-- One row per ordered item pair: the cosine of their ratings, over only the users who rated both.
+-- For the similarity pearson_baseline, rated is bound to the baseline's residuals.
 with shared_ratings as (
     -- Sum over pairs.
     select

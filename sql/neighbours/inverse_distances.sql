@@ -1,4 +1,5 @@
--- One row per ordered item pair: 1 / (1 + the mean squared difference of their shared ratings).
+-- One row per ordered item pair: the similarity msd, which is 1 / (1 + the mean squared difference
+-- of their ratings), over the users who rated both.
 with shared_ratings as (
     -- Sum over pairs.
     select

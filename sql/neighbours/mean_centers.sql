@@ -1,2 +1,2 @@
--- One row per item: center its ratings on their mean.
+-- One row per item, for center = mean: its center is its mean rating, and its spread is 1.
 select item_id, mean_rating as center, 1 as spread from item_means

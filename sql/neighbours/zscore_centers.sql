@@ -1,4 +1,5 @@
--- One row per item: the mean and standard deviation of its ratings.
+-- One row per item, for center = zscore: its center is its mean rating, and its spread is the
+-- standard deviation of its ratings.
 select
     rated.item_id, avg(rated.rating) as center,
     usable_spread(stddev_pop(rated.rating), max(overall.spread)) as spread

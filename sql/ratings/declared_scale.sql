@@ -1,2 +1,2 @@
--- One row: the scale that was declared, in place of rating_scale.
+-- One row: the ends of the rating scale that the user declared.
 select :lowest as lowest, :highest as highest

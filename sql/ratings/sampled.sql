@@ -1,5 +1,7 @@
--- About max_items rows of a user who has more, so that no one adds too many pairs.
--- Input: unsampled (user_id, item_id, …).
+-- A repeatable sample of about max_items rows from each user who has more, and all the rows of the
+-- others. A user with n items adds n² pairs of items to a fit, and this bounds that work.
+-- Under max_items = none, this name stands for its input.
+-- Inputs: unsampled (user_id, item_id and any other columns).
 with sampled_users as (
     select user_id, id_hash(user_id) as hashed, :max_items / count(*) as share
     from unsampled

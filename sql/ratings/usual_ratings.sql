@@ -1,5 +1,9 @@
--- One row per value that ratings have, but for strays: a very few that lie further
--- from all the others than those are wide or large, as a 45 does among stars.
+-- One row per distinct rating, without the strays. A stray is a rare, extreme rating, such as a 45
+-- among stars.
+-- Set aside the lowest and the highest thousandth of the ratings (and at least one of each, once
+-- there are 20). Let low and high be the ends of the rest. A rating is a stray if it lies outside
+-- them by at least
+--   max(high - low, |low|, |high|, 5)
 with tallies as (
     select
         rating, sum(count(*)) over () as n,

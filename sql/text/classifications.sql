@@ -1,6 +1,7 @@
--- One row per document: its likeliest label under Bernoulli naive Bayes. Each term
--- that it has turns that term's absence in the prior into a presence.
--- Input: documents (id, text).
+-- One row per document: its likeliest label under Bernoulli naive Bayes, with that label's
+-- probability. label_priors gives the log likelihood of a document with no terms at all. Each term
+-- that this document has adds the log odds of having that term.
+-- Inputs: documents (id, text).
 with evidence as (
     -- Sum over pairs.
     select

@@ -1,5 +1,5 @@
--- One row per label: the log likelihood, up to a constant, of a document that has
--- none of the terms.
+-- One row per label: the log likelihood that a document with none of the terms has this label. A
+-- constant that all labels share is left out.
 select
     label_sizes.label,
     ln(cast(label_sizes.n_documents as double))

@@ -1,5 +1,5 @@
 -- One row per label: its number of training documents.
--- Input: documents (id, text).
+-- Input: documents (id, text, label).
 select
     label,
     count(*) as n_documents

@@ -1,5 +1,5 @@
--- One row per token: every run of ngrams characters in a word, or a shorter word
--- whole. This suits languages that are written without spaces.
+-- One row per token, where a token is any run of ngrams characters in a word. A shorter word is one
+-- token. This suits languages that are written without spaces.
 select id, substring(word, first_place, :ngrams) as term
 from (
     select

@@ -1,5 +1,6 @@
--- One row per token: each word's stem, from a lookup table.
--- Input: stems (word, stem).
+-- One row per token, where a token is a word's stem. A word that the table of stems lacks is its
+-- own stem.
+-- Inputs: stems (word, stem).
 select
     words.id,
     coalesce(stems.stem, words.word) as term

@@ -1,6 +1,6 @@
 -- One row per term and label: the chance that a document with the label has the
 -- term, with add-one smoothing.
--- Input: documents (id, text).
+-- Input: documents (id, text, label).
 with seen as (
     -- Sum over pairs.
     select

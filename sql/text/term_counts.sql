@@ -1,5 +1,5 @@
--- One row per document and term in it.
--- Input: tokens (id, term).
+-- One row per document and term in it: how many times the term occurs there.
+-- Inputs: tokens (id, term; word_tokens.sql, stem_tokens.sql or ngram_tokens.sql).
 select
     id,
     term,

@@ -1,4 +1,4 @@
--- One row per token: each word as it is.
+-- One row per token, where a token is a whole word.
 select
     id,
     word as term

@@ -1,4 +1,5 @@
--- One row per ordered item pair: how much higher its shared raters put item_id (Lemire 2005).
+-- One row per ordered item pair: how much higher item_id is rated than other_item_id, on average,
+-- by the users who rated both (Lemire and Maclachlan 2005).
 with shared_ratings as (
     -- Sum over pairs.
     select

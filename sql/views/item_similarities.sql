@@ -1,4 +1,6 @@
--- One row per ordered item pair: the adjusted cosine of their ratings (Sarwar et al. 2001).
+-- One row per ordered item pair: the adjusted cosine of their ratings, which is the cosine once
+-- each user's mean has been subtracted (Sarwar et al. 2001).
+-- In item_knn, this name stands for whichever similarity its settings choose (see ../neighbours/).
 with centered_ratings as (
     select ratings.user_id, ratings.item_id, ratings.rating - user_means.mean_rating as rating
     from ratings

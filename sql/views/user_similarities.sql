@@ -1,5 +1,6 @@
--- One row per ordered user pair: how alike their ratings are or, where one of them has
--- too few ratings to tell, what they bought or used.
+-- One row per ordered user pair: the correlation of their ratings. If either has fewer than
+-- min_support ratings, it is instead the cosine of the sets of items that they bought or used.
+-- In user_knn, this name stands for whichever similarity its settings choose (see ../neighbours/).
 with shared_ratings as (
     -- Sum over pairs.
     select

@@ -1,7 +1,8 @@
--- One row per user and item, as least squares takes it (Hu, Koren and Volinsky 2008). Every item
--- counts once as a 0, and the user's own count for weight more: a like as a 1, and a dislike as
--- its strength, which is below 0. The target is that number times all that it counts for.
--- The rest of als is in ../factors/.
+-- One row per user and item that they like or dislike, in the form that weighted least squares
+-- needs (Hu, Koren and Volinsky 2008). The rest of als is in ../factors/.
+-- Every pair of a user and an item counts once as a 0, and needs no row. A pair with a row counts 1
+-- + weight times, and its preference is 1 for a like and its strength for a dislike.
+--   target = (1 + weight) * preference
 select
     user_id, item_id, :confidence * abs(strength) as weight,
     (1 + :confidence * abs(strength)) * case when strength > 0 then 1 else strength end as target

@@ -1,5 +1,7 @@
--- One row per item: how far its ratings lie above the mean and their users' biases,
--- damped. This and user_biases take turns for some rounds.
+-- One row per item: its bias, which is how far its ratings lie above what the overall mean and the
+-- users' biases predict. item_damping pulls the bias of an item with few ratings toward 0.
+-- The two kinds of bias are estimated in turns, so user_biases is the previous round's, and is
+-- empty in the first. Elsewhere this name stands for the last round.
 select
     rated.item_id,
     sum(rated.rating - overall.mean_rating - coalesce(user_biases.bias, 0))

@@ -1,4 +1,5 @@
--- One row per rating: what the baseline leaves of it.
+-- One row per rating: its residual, which is the rating minus the baseline's prediction of it. The
+-- column is still called rating, so that any step that reads ratings can read residuals instead.
 select
     rated.user_id, rated.item_id,
     rated.rating - overall.mean_rating - user_biases.bias - item_biases.bias as rating

@@ -1,6 +1,7 @@
--- One row per user and item that some model scores: the weighted mean of the models' values.
--- Inputs: model_values, which is predicted_values.sql or scaled_values.sql for each model, and
--- blend_weights (model, weight), which add up to 1.
+-- One row per user and item that at least one of the blend's models scores: the weighted mean of
+-- the models' values.
+-- Inputs: model_values (predicted_values.sql or scaled_values.sql, for every model together) and
+-- blend_weights (model, weight; the weights add up to 1).
 with terms as (
     select
         each_model.model as kind, each_model.user_id, each_model.item_id,

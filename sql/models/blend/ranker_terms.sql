@@ -1,6 +1,8 @@
--- A blend of rankers' score by model and by the user's items, for explain and reasons. What no
--- item accounts for, such as an item's popularity, is one more row of its model.
--- Inputs: terms, from blend_scores.sql, and model_terms, which is scaled_terms.sql for each model.
+-- The score of a blend of ranking models, split up for explain and for reasons. There is one row
+-- per user, item, model and item of the user's that adds to that model's score. The rest of a
+-- model's score, such as the item's popularity, is one more row with no other_id.
+-- Inputs: terms (the CTE in blend_scores.sql) and model_terms (scaled_terms.sql, for every model
+-- together).
 with by_item as (
     select
         terms.kind, terms.user_id, terms.item_id, model_terms.other_id, model_terms.value,

@@ -1,5 +1,6 @@
--- One ranker's terms for the candidates, on the scale of scaled_values.sql.
--- Inputs: terms, that model's, and scales, from that file.
+-- One row per term of one ranking model's score of a candidate, scaled as scaled_values.sql scales
+-- the whole score.
+-- Inputs: terms (that model's) and scales (the CTE in scaled_values.sql).
 with wanted as (
     select
         terms.user_id, terms.item_id, terms.other_id, terms.value,

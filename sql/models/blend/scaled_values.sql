@@ -1,6 +1,7 @@
--- One row per user and item that one ranker scores: the score as a share of that ranker's largest
--- for the user, which puts all rankers on one scale. No filter changes it.
--- Input: scores, that model's.
+-- One row per user and item that one ranking model in a blend scores. Models score on different
+-- scales, so each score is divided by the model's largest for that user. The largest is taken
+-- before any filter, so a filter changes no score.
+-- Inputs: scores (that model's).
 with scales as (
     select user_id, max(abs(raw_score)) as largest
     from scores

@@ -1,5 +1,7 @@
--- The weights for interest/votes.sql: the k items that each item is most often bought with.
--- Input: baskets (user_id, item_id, strength), from basket_items.sql or interest/presences.sql.
+-- One row per item and each of the k items that it is most often bought with. These are the links
+-- that ../../interest/votes.sql follows.
+-- Inputs: baskets (user_id, item_id, strength; basket_items.sql, or ../../interest/presences.sql to
+-- treat all of a user's likes as one basket).
 with sizes as (
     select item_id, sum(strength) as size from baskets
     group by item_id
@@ -26,12 +28,12 @@ counts as (
 ),
 
 measured as (
-    -- The cosine. jaccards.sql and lifts.sql can take its place.
+    -- The cosine. The setting similarity can put jaccards.sql or lifts.sql in this step's place.
     select item_id, other_item_id, shared / sqrt(size * other_size) as measure, support from counts
 ),
 
 trusted as (
-    -- A pair that rests on few baskets may be chance.
+    -- Two items may share a few baskets by chance, so such a pair's weight is reduced.
     select item_id, other_item_id, measure * support / (support + :shrinkage) as weight, support
     from measured
 )

@@ -1,5 +1,6 @@
--- One row per ordered item pair: how many times more often than by chance they share a basket.
--- Inputs: counts and baskets, from cooccurrence_weights.sql.
+-- One row per ordered item pair: its lift, which is how many times more often the two share a
+-- basket than they would by chance.
+-- Inputs: counts and baskets (both as in cooccurrence_weights.sql).
 with basket_weights as (
     select max(strength) as weight from baskets
     group by user_id

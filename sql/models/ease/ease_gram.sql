@@ -1,4 +1,5 @@
--- One row per ordered item pair, an item with itself too: the Gram matrix that ease inverts.
+-- One row per ordered pair of items that some user likes both of, including each item paired with
+-- itself. These are the entries of the Gram matrix, which ease inverts.
 -- Sum over pairs.
 select
     one.item_id, other.item_id as other_item_id,

@@ -1,7 +1,8 @@
--- The k weights of largest size that predict each item from the others (Steck 2019).
--- Read from the other end, they are the weights for interest/votes.sql.
--- Input: inverse (item_id, other_item_id, entry, diagonal, support), the inverse of
--- ease_gram.sql with regularization added to its diagonal, which NumPy computes.
+-- One row per item and each of the k items that best predict it (Steck 2019). A weight may be
+-- negative, so the k are chosen by absolute value. ../../interest/reversed.sql turns these into the
+-- links that votes follow.
+-- NumPy adds regularization to the diagonal of ease_gram.sql and inverts that matrix.
+-- Inputs: inverse (item_id, other_item_id, entry, diagonal, support).
 with coefficients as (
     select item_id, other_item_id, 0 - entry / diagonal as weight, support from inverse
 )

@@ -1,6 +1,7 @@
--- One row per item that is asked about and other item: the cosine of their vectors without the
--- biases, damped as if each had ten more users who said nothing. The support is the other's users.
--- Inputs: item_factors (item_id, dimension, value, variance), factored_items (item_id, n_users).
+-- One row per item that is asked about and other item: the cosine of their vectors, without the
+-- biases. The vector of an item with n users is first multiplied by sqrt(n / (n + 10)), so an item
+-- with few users ranks lower. The support is the other item's number of users.
+-- Inputs: item_factors (item_id, dimension, value, variance) and factored_items (item_id, n_users).
 with tastes as (
     select item_id, dimension, value, variance from item_factors
     where dimension >= :first_taste

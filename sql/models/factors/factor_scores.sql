@@ -1,6 +1,8 @@
--- One row per user and item: the inner product of their vectors. In factors, dimension 0 is the
--- mean plus the item's bias, times 1, and dimension 1 is the user's bias, times 1.
--- Input: item_factors (item_id, dimension, value), which NumPy computes from the evidence.
+-- One row per user and item: the inner product of their vectors.
+-- In the model factors, two dimensions carry the biases. In dimension 0, the item has the overall
+-- mean plus its bias, and the user has 1. In dimension 1, the user has their bias, and the item has
+-- 1.
+-- Inputs: item_factors (item_id, dimension, value; NumPy learns them from the evidence).
 with products as (
     select
         own.user_id, item.item_id, own.dimension, own.n_items,

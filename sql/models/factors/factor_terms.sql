@@ -1,8 +1,10 @@
--- One row per candidate and item of the user's: a score, split up. By solved_users.sql's
--- equations, the user's vector is a sum of their items' vectors, each times the part of its target
--- that the model does not meet. That part is the value, and the weight is how alike two items are.
--- Inputs: own_evidence, dimensions and item_factors, as in solved_users.sql; own_vectors and
--- their_vectors, item_vectors.sql for the users and their items.
+-- The score of a candidate item, split up for explain and for reasons: one row per user, candidate
+-- and item of the user's.
+-- By the equations in solved_users.sql, a user's vector is a sum over their items. Each adds its
+-- own vector, times the part of its target that the model misses. That part is the term's value.
+-- The term's weight is how alike that item and the candidate are.
+-- Inputs: own_evidence, dimensions and item_factors (as in solved_users.sql), own_vectors
+-- (item_vectors.sql for the users) and their_vectors (item_vectors.sql for the users' items).
 with unmet as (
     select
         own.user_id, own.item_id, item.vector,

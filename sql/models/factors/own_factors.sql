@@ -1,7 +1,7 @@
--- One row per user who is asked about and dimension: their vector. The fit has stored it for
--- those who have not changed since, and for the others it is solved now, by the same equations.
--- Inputs: user_factors (user_id, dimension, value), dimensions (dimension, prior),
--- and own_checksums: checksums.sql for the users' evidence as it is now.
+-- One row per user who is asked about and dimension: their vector. If a user's rows are what the
+-- fit saw, it is the stored vector. Otherwise it is solved now, by the equations that the fit used.
+-- Inputs: user_factors (user_id, dimension, value), dimensions (dimension, prior) and own_checksums
+-- (checksums.sql over the users' current evidence).
 with found as (
     select stored.user_id, stored.dimension, stored.value
     from unchanged_users

@@ -1,6 +1,7 @@
--- One row per visitor or changed user and dimension: the vector p that best meets their evidence,
--- given the items' vectors q. With sums over the user's items, it solves
---     (prior + sum of weight × (q qᵀ + variance)) p = sum of (target - weight × q₀) q.
+-- One row per dimension of each user who has no up-to-date stored vector, such as a visitor. Given
+-- the items' vectors q, the vector p that best fits the user's evidence is the solution of
+--   (prior + sum of weight × (q qᵀ + variance)) p = sum of (target - weight × q₀) q
+-- where the sums are over the user's items, and q₀ is an item's baseline.
 -- Inputs: own_evidence (user_id, item_id, target, weight), dimensions (dimension, prior),
 -- item_factors (item_id, dimension, value, variance) and factored_items (item_id, baseline).
 with new_evidence as (
@@ -19,7 +20,8 @@ their_factors as (
 ),
 
 item_cells as (
-    -- An item's share of the equations. Cell 3002 is row 3, column 2. Column 0 is the right side.
+    -- What each item adds to each cell of the equations. A cell is numbered 1000 * row + column,
+    -- and column 0 is the right-hand side.
     select
         one.item_id, one.dimension * 1000 + other.dimension as cell, 0 as per_target,
         one.value * other.value

@@ -1,5 +1,5 @@
--- The users who are asked about and whose evidence is what the fit saw.
--- Input: own_checksums, checksums.sql for their evidence as it is now.
+-- One row per user who is asked about and whose evidence has not changed since the fit.
+-- Inputs: own_checksums (checksums.sql over the users' current evidence).
 select own_checksums.user_id
 from own_checksums
 inner join checksums on own_checksums.user_id = checksums.user_id

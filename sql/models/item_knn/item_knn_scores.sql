@@ -1,4 +1,7 @@
--- One row per user and item: the weighted mean of the user's ratings of its k nearest items.
+-- One row per user and item: the weighted mean of the user's ratings of the k items that are most
+-- similar to it, among those that they rated.
+-- Under the setting center, own_ratings is bound to centered ratings or to residuals, and what was
+-- subtracted is added back afterwards (see ../../neighbours/recentered.sql).
 with matches as (
     select
         own.user_id, pair.item_id, pair.other_item_id as other_id, pair.weight, own.rating as value

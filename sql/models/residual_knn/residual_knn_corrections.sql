@@ -1,7 +1,9 @@
--- One row per user and item: what baseline/baseline_scores.sql adds to the baseline.
--- It is the weighted mean of the user's residuals on the item's neighbours, trusted
--- not at all when they have no weight, and gain times when they have plenty.
--- Input: own_residuals (residuals.sql over own_ratings).
+-- One row per user and item: the correction that ../baseline/baseline_scores.sql adds to the
+-- baseline. It is the weighted mean of the user's residuals on the item's neighbours, times a
+-- factor. That factor is near 0 when the neighbours' weights add up to little, and approaches gain
+-- as they grow.
+-- Inputs: own_residuals (../baseline/residuals.sql over the ratings of the users who are asked
+-- about).
 with terms as (
     select
         own.user_id, pair.item_id, pair.other_item_id as other_id, pair.weight, own.rating as value

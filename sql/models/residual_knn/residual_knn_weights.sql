@@ -1,5 +1,6 @@
--- Each item's k heaviest neighbours, among the items whose residuals agree with its own.
--- Input: sampled (user_id, item_id, rating), a sample of baseline/residuals.sql.
+-- One row per item and each of its k nearest neighbours. Two items are near if the same users rate
+-- both of them above, or both below, what the baseline predicts.
+-- Inputs: sampled (user_id, item_id, rating; a sample of ../baseline/residuals.sql).
 with sizes as (
     select item_id, sum(rating * rating) as squares, count(*) as n_raters
     from sampled
@@ -11,7 +12,8 @@ typical as (
 ),
 
 norms as (
-    -- As if shrinkage more users had given the item a typical residual.
+    -- Each item gets shrinkage imaginary raters with a typical residual, who agree with nobody.
+    -- That reduces the weights of items with few real ones.
     select
         sizes.item_id,
         sqrt(sizes.squares + :shrinkage * typical.square) as norm,
@@ -43,7 +45,7 @@ agreements as (
 ),
 
 heavy_enough as (
-    -- In a wide catalogue, lighter pairs would tie each bestseller to every item.
+    -- In a large catalogue, very small weights would link each bestseller to every item.
     select item_id, other_item_id, weight, support from agreements
     where grade(weight) >= greatest(grade(:min_weight), 1)
 )

@@ -1,5 +1,7 @@
--- Each item's k likeliest walks item → user → other item (Paudel et al. 2016).
--- Input: edges (user_id, item_id, strength), a sample of interest/likes.sql.
+-- One row per item and each of the k items that a random walk from it most often reaches. A walk
+-- goes from the item to a user who likes it, and on to another item that they like (Paudel et al.
+-- 2016).
+-- Inputs: edges (user_id, item_id, strength; a sample of ../../interest/likes.sql).
 with user_degrees as (
     -- A user with many items passes on less to each.
     select user_id, power(sum(strength), :alpha) as degree from edges

@@ -1,5 +1,5 @@
--- The weights for interest/votes.sql. An item keeps the k_in best walks that lead to
--- it, which stops a popular one from collecting every vote.
+-- One row per link that ../../interest/votes.sql follows. Each item keeps only the k_in strongest
+-- walks that lead to it, which stops a popular item from collecting every vote.
 with shares as (
     -- Each item's walks, scaled to add up to 1.
     select

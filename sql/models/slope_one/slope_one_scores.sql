@@ -1,6 +1,8 @@
--- One row per user and item: Slope One, the weighted mean of what the user's items suggest.
+-- One row per user and item: its Slope One prediction. Each item that the user rated gives an
+-- estimate, and the score is the mean of those, weighted by how many users rated both items.
+-- The setting variant can put a file from variants/ in the place of terms.
 with terms as (
-    -- Each of the user's items suggests its own rating plus the pair's deviation.
+    -- An estimate is the user's rating of the other item, plus the pair's deviation.
     select
         own.user_id, pair.item_id, pair.other_item_id as other_id, pair.support,
         pair.support as weight, own.rating + pair.deviation as value

@@ -1,5 +1,5 @@
--- One row per proposed pair: the cosine of their TF-IDF vectors, over all of their terms.
--- Read from the other end, these are the weights for interest/votes.sql.
+-- One row per pair of items that text_proposals.sql proposes: the cosine of their TF-IDF vectors,
+-- over all their terms. ../../interest/reversed.sql turns these into the links that votes follow.
 -- Sum over pairs.
 select
     pair.item_id, pair.other_item_id, sum(one.weight * other.weight) as weight, count(*) as support

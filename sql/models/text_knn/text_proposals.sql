@@ -1,6 +1,7 @@
--- Each item's k nearest by text. A term proposes only the items that it weighs most
--- in, and so few that all terms together make at most max_pairs pairs. In a small
--- catalogue, that is all of them.
+-- One row per item and each of the k items that seem nearest to it by text.
+-- Comparing all items that share a common word would take quadratic time. So each term proposes
+-- only the items in which it weighs most: few enough that all terms together make at most max_pairs
+-- pairs, but at least 20. In a small catalogue, that leaves no item out.
 with budget as (
     select greatest(:max_pairs / (count(*) + 1), 20) as per_term from term_weights
 ),

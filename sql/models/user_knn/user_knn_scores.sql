@@ -1,5 +1,7 @@
--- One row per user and item: the weighted mean of its ratings by the user's k nearest
--- users. By default they are centered, and the user's mean is put back (see ../../neighbours/).
+-- One row per user and item: the weighted mean of the item's ratings by the k users who are most
+-- similar to this user, among those who rated it.
+-- Under the setting center, rated is bound to centered ratings or to residuals, and what was
+-- subtracted is added back afterwards (see ../../neighbours/recentered.sql). That is the default.
 with matches as (
     select pair.user_id, rated.item_id, pair.other_user_id, pair.weight, rated.rating as value
     from user_neighbours as pair

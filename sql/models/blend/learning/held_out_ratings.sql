@@ -1,5 +1,6 @@
--- The ratings that a blend of predictors learns its weights on, held inside the scale.
--- Input: held_totals, ../../../interest/pair_totals.sql for the held-out rows.
+-- One row per held-out rating on which a blend of rating models learns its weights, clipped to the
+-- rating scale.
+-- Inputs: held_totals (../../../interest/pair_totals.sql over the held-out rows).
 select
     held.user_id, held.item_id,
     least(greatest(held.rating, scale.lowest), scale.highest) as rating

@@ -1,6 +1,7 @@
--- One row per held-out user, candidate and model: its value, and whether the user went on to want
--- the item. The candidates are each model's best few.
--- Input: model_values, as in ../blend_scores.sql but from the earlier rows.
+-- The examples on which a blend of ranking models learns its weights. There is one row per held-out
+-- user, candidate item and model, with the model's value and whether the user went on to want the
+-- item. A user's candidates are the best few items of each model.
+-- Inputs: model_values (as in ../blend_scores.sql, but computed without the held-out rows).
 with offered as (
     select model, user_id, item_id, value
     from model_values

@@ -1,6 +1,7 @@
--- The terms of bipolar Slope One. An item that the user rated above their mean uses
--- the deviations of those who did so with both items, and likewise below.
--- Input: own_sided_ratings (sided_ratings.sql over own_ratings).
+-- The terms of ../slope_one_scores.sql for bipolar Slope One. For an item that the user rated above
+-- their own mean, the deviation comes only from users who rated both items above theirs. For one
+-- that they rated below it, the deviation comes only from users who rated both below.
+-- Inputs: own_sided_ratings (sided_ratings.sql for the users who are asked about).
 with shared_ratings as (
     -- Sum over pairs.
     select

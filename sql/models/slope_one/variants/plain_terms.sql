@@ -1,4 +1,5 @@
--- The terms of plain Slope One: every pair counts the same.
+-- The terms of ../slope_one_scores.sql for plain Slope One, in which every estimate has the same
+-- weight.
 select
     own.user_id, pair.item_id, pair.other_item_id as other_id, pair.support,
     1 as weight, own.rating + pair.deviation as value

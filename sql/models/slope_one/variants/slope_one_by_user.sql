@@ -1,6 +1,7 @@
--- slope_one_scores for the items that a user lacks, with its two sums taken in the
--- other order. Summing per other user first needs no item pairs, so a list without
--- a fit costs one pass over the ratings.
+-- One row per user and item, with the same scores as ../slope_one_scores.sql for the items that the
+-- user has not rated. It adds up the same numbers in another order: first for each other user, and
+-- then for each item. That needs no pairs of items, so one user's list costs one pass over the
+-- ratings even without a fit.
 with shared_items as (
     -- Sum over pairs.
     select
