@@ -14,7 +14,7 @@ def scaled(values):
 
 
 class Purchases(Oracle):
-    """`frame` has a row per occasion: user_id, item_id and rated_at."""
+    """`frame` has a row per user event: user_id, item_id and rated_at."""
 
     def __init__(self, frame, half_life=None):
         self.times = defaultdict(lambda: defaultdict(list))
@@ -25,7 +25,7 @@ class Purchases(Oracle):
         self.half_life, self.newest = half_life, frame["rated_at"].max()
 
     def left(self, user, item, now):
-        """The mean share of its weight that each occasion keeps."""
+        """The mean share of its weight that each user event keeps."""
         if self.half_life is None:
             return 1
         days = [(now - time).total_seconds() / 86400 for time in self.times[user][item]]

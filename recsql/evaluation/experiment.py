@@ -48,14 +48,14 @@ def outcomes(
     plan = _counting(installation, hit_events).set(days=days, now=time.time())
     with Runner(installation.engine, installation.progress).job() as job:
         lists = _own_lists(job, table) if to is None else _remote_lists(job, table, to)
-        with job.reading(plan.bind(past_lists=lists), "outcomes", "occasions") as plan:
-            newest = job.engine.value(plan.render("occasions", "max(rated_at)"))
+        with job.reading(plan.bind(past_lists=lists), "outcomes", "user_events") as plan:
+            newest = job.engine.value(plan.render("user_events", "max(rated_at)"))
             if newest is None:
                 raise RecsqlError(
                     "outcomes needs the time of each event, and this data has none. "
                     "Load it with time=."
                 )
-            if hit_events is not None and not job.count(plan, "counted_occasions"):
+            if hit_events is not None and not job.count(plan, "counted_user_events"):
                 raise RecsqlError(
                     f"The data has no event of type {' or '.join(map(str, hit_events))}. "
                     "Load it with event=, or leave out hit_events."
@@ -76,13 +76,13 @@ def outcomes(
 
 
 def _counting(installation: Installation, hit_events: Any) -> Plan:
-    """The data, with `counted_occasions` bound to the events that count as an outcome."""
+    """The data, with `counted_user_events` bound to the events that count as an outcome."""
     scorer = unfitted(installation, "popular")
     if hit_events is None:
-        strengths = step("strengths", pair_totals="occasions")
-        return scorer.live.bind(counted_occasions="liked_occasions", occasion_strengths=strengths)
+        strengths = step("strengths", pair_totals="user_events")
+        return scorer.live.bind(counted_user_events="liked_user_events", event_strengths=strengths)
     return scorer.live.bind(
-        counted_occasions=step("occasions_of_types", unfiltered="occasions"),
+        counted_user_events=step("user_events_of_types", unfiltered="user_events"),
         hit_types=hit_types(scorer, hit_events),
     )
 

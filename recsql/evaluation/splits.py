@@ -135,18 +135,18 @@ class Splitter:
         """Bind what `test_rows` and `relevant_items` read, from the two sides of the split."""
         trained, later = (replace(self._scorer, data=side) for side in (training, held))
         plan = pipeline.user_lists(trained, self.protocol.n, self._filters).bind(EVERYONE)
-        plan = plan.nest("held", later.live, "occasions", "ratings").bind(
+        plan = plan.nest("held", later.live, "user_events", "ratings").bind(
             _SUBSETS,
             held_ratings="held/ratings",
-            hit_occasions="held/occasions",
-            held_totals=step("pair_totals", all_occasions="hit_occasions"),
+            hit_user_events="held/user_events",
+            held_totals=step("pair_totals", all_user_events="hit_user_events"),
             held_strengths=step("strengths", pair_totals="held_totals"),
         )
         if self.protocol.hit_events is None:
             return plan
         return plan.bind(
             hit_types=hit_types(trained, self.protocol.hit_events),
-            hit_occasions=step("occasions_of_types", unfiltered="held/occasions"),
+            hit_user_events=step("user_events_of_types", unfiltered="held/user_events"),
         )
 
     def _side(self, plan: Plan, *, held_out: bool) -> Plan:

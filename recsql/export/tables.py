@@ -165,7 +165,7 @@ def _lists(scorer: Scorer, options: Options) -> Plan:
         plan = plan.bind(
             user_ids=Source(plan.dialect.values({"user_id": "varchar"}, rows)),
             request=_among("user_id", "ratings", "user_ids"),
-            own_occasions=step("own_occasions"),
+            own_events=step("own_events"),
         )
     return plan
 

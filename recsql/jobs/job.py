@@ -14,7 +14,7 @@ from recsql.progress import Progress
 if TYPE_CHECKING:
     import pyarrow as pa
 
-DATA = ("ratings", "events", "occasions")
+DATA = ("ratings", "events", "user_events")
 
 
 @dataclass(frozen=True)

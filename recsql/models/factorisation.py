@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _TABLES = ("factored_items", "item_factors", "user_factors", "dimensions")
 _SIZE = step(
     "select count(*) as n_rows, count(distinct user_id) + count(distinct item_id) as n_ids "
-    "from all_occasions"
+    "from all_user_events"
 )
 
 
@@ -76,8 +76,8 @@ def _als(settings: Settings, data: Data) -> Recipe:
     }
     if data.baskets:  # Guests teach the items, and get no vector.
         steps |= {
-            "user_occasions": step("select * from occasions where user_id is not null"),
-            "user_totals": step("pair_totals", all_occasions="user_occasions"),
+            "non_guest_events": step("select * from user_events where user_id is not null"),
+            "user_totals": step("pair_totals", all_user_events="non_guest_events"),
             "user_strengths": step("strengths", pair_totals="user_totals"),
             "evidence": step("like_evidence", strengths="user_strengths"),
         }

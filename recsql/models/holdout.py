@@ -13,38 +13,38 @@ SPACE = "holdout"
 
 
 def _if_chosen(split: str) -> Step:
-    return Step("occasions_to_split", values={"split": split}, inline=True)
+    return Step("user_events_to_split", values={"split": split}, inline=True)
 
 
 _STEPS: Nodes = {
     # By time: at least the newest tenth.
     "time_cutoff": Step(
         "time_cutoff",
-        {"events": "nonzero_occasions"},
+        {"events": "nonzero_user_events"},
         {"cutoff": None, "test_size": 0.1, "at_least": True},
     ),
-    "split_reach": step("split_reach", events="nonzero_occasions"),
-    "occasions_by_time": _if_chosen("time"),
-    "time_split": step("time_split", events="occasions_by_time"),
+    "split_reach": step("split_reach", events="nonzero_user_events"),
+    "user_events_by_time": _if_chosen("time"),
+    "time_split": step("time_split", events="user_events_by_time"),
     # Or everything at each user's last moment.
-    "occasions_by_last": _if_chosen("last"),
-    "moment_visits": step("moment_visits", occasions="occasions_by_last"),
+    "user_events_by_last": _if_chosen("last"),
+    "moment_visits": step("moment_visits", user_events="user_events_by_last"),
     "last_split": Step("last_split", {"visits": "moment_visits"}, {"last": 1, "salt": ""}),
     # Or 15% of the pairs. `evaluate` always has a salt, so its draws are independent of these.
-    "occasions_by_random": _if_chosen("random"),
-    "pair_visits": step("pair_visits", events="occasions_by_random"),
+    "user_events_by_random": _if_chosen("random"),
+    "pair_visits": step("pair_visits", events="user_events_by_random"),
     "random_split": Step(
         "random_split",
         {"visits": "pair_visits"},
         {"salt": "", "n_draws": 100, "first_draw": 0, "end_draw": 15},
     ),
-    "marked_occasions": Step("marked_occasions", costly=True),
-    "held_totals": step("pair_totals", all_occasions="held_out_occasions"),
+    "marked_user_events": Step("marked_user_events", costly=True),
+    "held_totals": step("pair_totals", all_user_events="held_out_user_events"),
     "held_strengths": step("strengths", pair_totals="held_totals"),
     "holdout_users": Step("holdout_users", values={"holdout_size": 2000}, costly=True),
 }
 _SHARED = (
-    *("earlier_occasions", "earlier_ratings", "held_out_occasions", "held_totals"),
+    *("earlier_user_events", "earlier_ratings", "held_out_user_events", "held_totals"),
     *("wanted_items", "holdout_users", "items", "rating_scale"),
 )
 
@@ -63,9 +63,9 @@ def nested(
     in `unchanged` do not depend on the users' rows, so the outer model's are reused.
     """
     earlier: Nodes = {
-        "occasions": "earlier_occasions",
+        "user_events": "earlier_user_events",
         "ratings": "earlier_ratings",
-        "own_occasions": step("own_occasions", request="holdout_users"),
+        "own_events": step("own_events", request="holdout_users"),
         "request": "holdout_users",
     }
     inner = Plan(data.dialect, shared.common(data) | earlier | steps, values)

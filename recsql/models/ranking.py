@@ -26,7 +26,7 @@ def _cooccurrence(settings: Settings, data: Data) -> Recipe:
     per_basket = settings["per"] == "basket" or (settings["per"] is None and data.baskets)
     if per_basket and not data.baskets:
         raise RecsqlError("This data has no baskets. Name the order column with basket= first.")
-    rows = ("basket_items", "basket_items") if per_basket else ("presences", "all_occasions")
+    rows = ("basket_items", "basket_items") if per_basket else ("presences", "all_user_events")
     steps = shared.votes("cooccurrence_weights", settings)
     steps |= shared.faded("baskets", rows[0], settings, rows[1]) | {
         "cooccurrence_weights": blockwise("cooccurrence_weights"),

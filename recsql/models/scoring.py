@@ -23,7 +23,7 @@ EXPLANATION = ("kind", "other_id", "weight", "value", "contribution")
 
 EVERYONE: Nodes = {
     "request": step("select distinct user_id from ratings"),
-    "own_occasions": step("select * from occasions where user_id is not null"),
+    "own_events": step("select * from user_events where user_id is not null"),
 }
 ONE_PAIR: Nodes = {"candidates": "asked", "request": step("select user_id from asked")}
 MANY_PAIRS: Nodes = {

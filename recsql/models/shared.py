@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from recsql.models.declaration import Data, Setting, Settings
 from recsql.plans.plan import Node, Nodes, inline, step
 
-FOOTING = ("ratings", "events", "occasions", "all_occasions", "pair_totals", "items")
+FOOTING = ("ratings", "events", "user_events", "all_user_events", "pair_totals", "items")
 """The data in the shapes that formulas read. How these are made is no part of a model."""
 
 NO_TOTALS = step(
@@ -29,14 +29,14 @@ def common(data: Data) -> Nodes:
         "mentions": "events" if data.baskets or data.foreign else "ratings",
     }
     if not data.baskets:
-        steps["all_occasions"] = "occasions"
+        steps["all_user_events"] = "user_events"
     if data.declared_scale:
         steps["rating_scale"] = step("declared_scale")
     if not data.has_events:
-        steps["occasions"] = inline("plain_occasions", events="ratings")
-        steps |= {"pair_totals": "occasions", "own_pair_totals": "history"}
+        steps["user_events"] = inline("plain_user_events", events="ratings")
+        steps |= {"pair_totals": "user_events", "own_pair_totals": "history"}
         if data.foreign:  # A change shows in the rows as they are, which need no sorting out.
-            steps["fingerprints"] = step("fingerprints", occasions="plain_occasions")
+            steps["fingerprints"] = step("fingerprints", user_events="plain_user_events")
     return steps
 
 
@@ -66,15 +66,17 @@ def sample(unsampled: str, settings: Settings) -> Node:
     return unsampled if settings["max_items"] is None else step("sampled", unsampled=unsampled)
 
 
-def faded(name: str, rows: Node, settings: Settings, occasions: str = "all_occasions") -> Nodes:
-    """Bind a name to some strengths, which a half_life fades by the age of their occasions."""
+def faded(name: str, rows: Node, settings: Settings, user_events: str = "all_user_events") -> Nodes:
+    """Bind a name to some strengths, which a half_life fades by the age of their user_events."""
     if settings["half_life"] is None:
         return {name: rows}
-    own = occasions == "history"
+    own = user_events == "history"
     return {
         f"{name}_unfaded": rows,
-        f"{name}_clocks": "own_clocks" if own else step("clocks", all_occasions=occasions),
-        f"{name}_freshness": step("freshness", all_occasions=occasions, clocks=f"{name}_clocks"),
+        f"{name}_clocks": "own_clocks" if own else step("clocks", all_user_events=user_events),
+        f"{name}_freshness": step(
+            "freshness", all_user_events=user_events, clocks=f"{name}_clocks"
+        ),
         name: step("faded", unfaded=f"{name}_unfaded", freshness=f"{name}_freshness"),
     }
 

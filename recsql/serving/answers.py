@@ -80,7 +80,7 @@ def _for_user(plan: Plan, scorer: Scorer, user: Raw, history: Any) -> Plan:
     """`user` is the SQL of the id."""
     plan = plan.bind(request=step("select :user as user_id")).set(user=user)
     if history is None:
-        return plan.bind(own_occasions="one_user")
+        return plan.bind(own_events="one_user")
     rows = [(*row, turn) for turn, row in enumerate(history_rows(scorer, history), 1)]
     return plan.bind(
         supplied_items=id_rows(scorer, rows, "item_id", value="double", turn="bigint"),

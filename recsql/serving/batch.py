@@ -139,9 +139,7 @@ def rank_all(
             named = pd.Series([*users, *others], dtype=object)
             column, strangers = frames.id_column(named, scorer.ids["user_id"])
             request = pa.table({"user_id": column[: len(users)].drop_null().unique()})
-            plan = plan.bind(
-                request=staged(job, scorer, request), own_occasions=step("own_occasions")
-            )
+            plan = plan.bind(request=staged(job, scorer, request), own_events=step("own_events"))
             if visitors:
                 plan = visitors.bound(job, scorer, plan, column[len(users) :])
         plan = scoring.with_titles(plan, "page")

@@ -20,7 +20,7 @@ _STRAYS = step(
     "select rating from ratings cross join rating_scale where rating not between lowest and highest"
 )
 _MORE_THAN_RATINGS = step(
-    "select 1 as found from occasions as o left join ratings as r "
+    "select 1 as found from user_events as o left join ratings as r "
     "on o.user_id = r.user_id and o.item_id = r.item_id group by o.user_id, o.item_id "
     "having count(*) > 1 or count(o.basket_id) > 0 or count(r.item_id) = 0 "
     "or max(o.weight) <> max(coalesce(r.quantity, 1))"
@@ -80,7 +80,7 @@ def _question(
         return plan, "similar_items", scoring.RELATED
     own: Nodes = {"request": users} | scoring.EVERYONE
     if "user" in named:
-        own = {"request": users, "own_occasions": "one_user"}
+        own = {"request": users, "own_events": "one_user"}
         if scorer.rates:
             own["history"] = step("select * from ratings where user_id = :user")
     if call == "rank":

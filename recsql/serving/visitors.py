@@ -36,7 +36,7 @@ class Visitors:
     def known_to(self, scorer: Scorer) -> Scorer:
         """A file may have types of event that the stored data lacks."""
         types = [*scorer.facts.action_phrases, *(self.event_weights or ())]
-        meanings, phrases = event_types.meanings(types), event_types.deeds(types)
+        meanings, phrases = event_types.meanings(types), event_types.action_phrases(types)
         return replace(
             scorer, facts=replace(scorer.facts, event_meanings=meanings, action_phrases=phrases)
         )
@@ -60,8 +60,10 @@ class Visitors:
         if self.event_weights is None:
             return plan
         events = relations.events_of(supplied, self.event_weights, plan.dialect)
-        plan = plan.nest("file", Plan(plan.dialect, events), "occasions")
-        return plan.bind(file_occasions="file/occasions", supplied_history="supplied_occasions")
+        plan = plan.nest("file", Plan(plan.dialect, events), "user_events")
+        return plan.bind(
+            file_user_events="file/user_events", supplied_history="supplied_user_events"
+        )
 
 
 def _is_file(history: Any) -> bool:

@@ -65,8 +65,8 @@ def relations(scorer: Scorer) -> Nodes:
         "visitor": Step("select :nobody as user_id", values=visitor),
         "asked_pair": Step(f"select {user}, {item} from arguments", values=visitor),
         "asked_item": step(f"select {item} from arguments"),
-        "own_occasions": step(
-            "select * from occasions where user_id = (select user_id from request)"
+        "own_events": step(
+            "select * from user_events where user_id = (select user_id from request)"
         ),
         "elements": step(f"select {element} as item_id, value, turn from array_elements"),
         "supplied": "array_history",

@@ -42,7 +42,7 @@ _ALIASES = {
 }
 
 
-_DEEDS = {
+_ACTION_PHRASES = {
     "bought X": "purchase buy order transaction sale",
     "viewed X": "view click page_view product_view view_item detail_view open",
     "played X": "play listen",
@@ -84,16 +84,16 @@ def opinions(weights: Mapping[str, float]) -> list[str]:
     return [name for name, weight in weights.items() if is_opinion(name, weight)]
 
 
-def deeds(names: Iterable[str]) -> dict[str, str | None]:
+def action_phrases(names: Iterable[str]) -> dict[str, str | None]:
     """What a user did, for each type that says, in a phrase where X stands for the item."""
-    usual = {name: deed for deed, kinds in _DEEDS.items() for name in kinds.split()}
+    usual = {name: phrase for phrase, kinds in _ACTION_PHRASES.items() for name in kinds.split()}
     return {name: usual.get(_usual(name)) for name in names}
 
 
 def meanings(met: Collection[str]) -> dict[str, list[str]]:
     """The types that a caller may name, and those in the data that each stands for: all its
     spellings and, for a purchase, any word for one."""
-    bought = _DEEDS["bought X"].split()
+    bought = _ACTION_PHRASES["bought X"].split()
     usual = {name: _usual(name) or name for name in (*USUAL, *met)}
     kinds = {name: "purchase" if kind in bought else kind for name, kind in usual.items()}
     return {

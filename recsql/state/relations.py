@@ -1,4 +1,4 @@
-"""Bind the names that every model starts from: `ratings`, `events`, `occasions` and `items`."""
+"""Bind the names that every model starts from: `ratings`, `events`, `user_events` and `items`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
@@ -135,15 +135,15 @@ def _foreign(catalog: Catalog, origin: Origin, dialect: Dialect, name: Namer) ->
         nodes["events"] = nodes.pop("usable_events")
     nodes |= resolved(origin.duplicates)
     if origin.has_ratings:
-        return nodes | _occasions(known, dialect, nodes["ratings"])
+        return nodes | _user_events(known, dialect, nodes["ratings"])
     # Without ratings there is none to choose, and adding up is quicker than sorting.
-    return nodes | resolved("mean") | _occasions(known, dialect)
+    return nodes | resolved("mean") | _user_events(known, dialect)
 
 
 def events_of(rows: Source, event_weights: Mapping[str, float], dialect: Dialect) -> Nodes:
-    """Binds `occasions` to those of a file's rows, as a load would leave them."""
+    """Binds `user_events` to those of a file's rows, as a load would leave them."""
     nodes = usable_in_place(rows, typed=bool(event_weights)) | _LESS_RETURNS | resolved("latest")
-    return nodes | _occasions(event_weights, dialect, nodes["ratings"])
+    return nodes | _user_events(event_weights, dialect, nodes["ratings"])
 
 
 def _stored(catalog: Catalog, dialect: Dialect, name: Namer) -> Nodes:
@@ -153,15 +153,17 @@ def _stored(catalog: Catalog, dialect: Dialect, name: Namer) -> Nodes:
         "unlogged_counts": inline("unlogged_counts"),
     }
     if not catalog.has_events:
-        plain = inline("plain_occasions", events="ratings")
-        return nodes | {"events": inline("plain_events"), "occasions": plain}
-    return nodes | {"events": inline("stored_events")} | _occasions(catalog.event_weights, dialect)
+        plain = inline("plain_user_events", events="ratings")
+        return nodes | {"events": inline("plain_events"), "user_events": plain}
+    return (
+        nodes | {"events": inline("stored_events")} | _user_events(catalog.event_weights, dialect)
+    )
 
 
-def _occasions(
+def _user_events(
     event_weights: Mapping[str, float], dialect: Dialect, resolved_ratings: Node | None = None
 ) -> Nodes:
-    """Binds `occasions` over `events`, with no step that the data does not need: on DuckDB, each
+    """Binds `user_events` over `events`, with no step that the data does not need: on DuckDB, each
     one slows every request. `resolved_ratings` is given where `events` may repeat a rating."""
     nodes: Nodes = {"event_weights": weights(event_weights, dialect)}
     inputs = {}
@@ -170,13 +172,13 @@ def _occasions(
         nodes["separated_events"] = inline("separated_events")
         inputs["events"] = "separated_events"
     lookup = {"type_weight": _weight_lookup(event_weights, dialect)}
-    weighed = Step("occasions", inputs, lookup, inline=True)
+    weighed = Step("user_events", inputs, lookup, inline=True)
     opinions = event_types.opinions(event_weights)
     if not opinions:
-        return nodes | {"occasions": weighed}
+        return nodes | {"user_events": weighed}
     listed = {"opinions": Raw(", ".join(map(dialect.literal, opinions)))}
     settled = Step("latest_opinions", values=listed, inline=True)
-    return nodes | {"weighed_events": weighed, "occasions": settled}
+    return nodes | {"weighed_events": weighed, "user_events": settled}
 
 
 def _weight_lookup(event_weights: Mapping[str, float], dialect: Dialect) -> Raw:
@@ -251,7 +253,7 @@ def scorer(
         declared_scale=bool(catalog.scale),
         foreign=bool(catalog.origin),
         event_meanings=event_types.meanings(catalog.event_weights),
-        action_phrases=event_types.deeds(catalog.event_weights),
+        action_phrases=event_types.action_phrases(catalog.event_weights),
     )
     fitted = {step: Source(table) for step, table in (tables or {}).items()}
     return Scorer(name, chosen.given(complete), complete, facts, data, catalog.ids, fitted)

@@ -1,7 +1,7 @@
 -- One row per held-out item that a list should find. Three things must hold: the user likes the
 -- item, the user has training rows, and the item is not one of their own that lists leave out.
 -- Inputs: held_totals and held_strengths (pair_totals.sql and strengths.sql of the held-out
--- occasions that can be hits), and known (the user's own items among the training rows).
+-- user events that can be hits), and known (the user's own items among the training rows).
 select held.user_id, held.item_id
 from held_totals as held
 inner join held_strengths

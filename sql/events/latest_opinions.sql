@@ -5,7 +5,7 @@
 -- earlier or weighs less. So views do not undo a dislike, but an "unlike" does undo a like.
 -- A row without a time is earlier than any with one. At the same time, a dislike is the latest.
 -- :opinions lists the types of event that are a like or a dislike.
--- Inputs: weighed_events (occasions.sql).
+-- Inputs: weighed_events (user_events.sql).
 with marked as (
     select
         weighed_events.*,

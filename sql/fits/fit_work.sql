@@ -1,6 +1,6 @@
 -- One row: the number of pair rows that a full fit joins.
 with sizes as (
-    select count(*) as n_rows from occasions
+    select count(*) as n_rows from user_events
     where user_id is not null
     group by user_id
 )

@@ -1,3 +1,3 @@
--- The ratings among the earlier occasions.
-select user_id, item_id, rating, rated_at, weight as quantity from earlier_occasions
+-- The ratings among the earlier user events.
+select user_id, item_id, rating, rated_at, weight as quantity from earlier_user_events
 where rating is not null

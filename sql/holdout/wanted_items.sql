@@ -1,5 +1,5 @@
 -- The held-out items that a list should have found: those bought, or rated near the top.
--- Inputs: held_totals and held_strengths, which are ../interest/ over held_out_occasions.
+-- Inputs: held_totals and held_strengths, which are ../interest/ over held_out_user_events.
 select held_totals.user_id, held_totals.item_id
 from held_totals
 inner join held_strengths

@@ -2,12 +2,12 @@
 -- Each event halves once per half_life days, and the share is the weighted mean over the events.
 -- Halving stops after ten half-lives, or old events would all round to 0 and tie. An event
 -- without a time does not age.
--- Inputs: clocks (clocks.sql, or own_clocks.sql where all_occasions is bound to history).
+-- Inputs: clocks (clocks.sql, or own_clocks.sql where all_user_events is bound to history).
 with aged as (
     select
         o.user_id, o.item_id, abs(coalesce(o.weight, 1)) as weight,
         coalesce(clocks.newest - in_seconds(o.rated_at), 0) / 86400 as days
-    from all_occasions as o
+    from all_user_events as o
     inner join clocks on o.user_id = clocks.user_id
 )
 

@@ -1,4 +1,4 @@
--- A caller's history as occasions. Its numbers are ratings where the data has ratings,
+-- A caller's history as user events. Its numbers are ratings where the data has ratings,
 -- and counts where it has none. Input: supplied (user_id, item_id, value, turn).
 select
     supplied.user_id, supplied.item_id,

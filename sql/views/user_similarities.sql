@@ -38,7 +38,7 @@ correlations as (
 
 purchases as (
     select user_id, item_id, count(*) over (partition by user_id) as n_items
-    from occasions
+    from user_events
     where user_id is not null and rating is null
     group by user_id, item_id
     having sum(weight) > 0

@@ -23,9 +23,9 @@ def counts(db):
 
 
 def weights(db):
-    """What each user's occasions add up to for each item."""
-    occasions = db.installation.state().data.render("occasions")
-    query = f"select user_id, item_id, sum(weight) from ({occasions}) as t group by 1, 2"
+    """What each user's events add up to for each item."""
+    user_events = db.installation.state().data.render("user_events")
+    query = f"select user_id, item_id, sum(weight) from ({user_events}) as t group by 1, 2"
     return {(user, item): weight for user, item, weight in db.installation.engine.run(query).rows}
 
 
@@ -104,12 +104,12 @@ ORDERS = lines(
     (None, "egg", -50, at(4), "j"),
 )
 KEPT = {("ann", "oil"): 500, ("ann", "egg"): 2, ("bob", "fig"): 1}
-OCCASIONS = {("ann", "oil"): 1, ("ann", "egg"): 2, ("bob", "fig"): 1, (None, "egg"): 1}
+USER_EVENTS = {("ann", "oil"): 1, ("ann", "egg"): 2, ("bob", "fig"): 1, (None, "egg"): 1}
 
 
 def test_returns_cancel_the_latest_earlier_purchase_and_guests_count(store, bring):
     bring(ORDERS, basket="order", implicit=True)
-    assert (counts(store), weights(store)) == (KEPT, OCCASIONS)
+    assert (counts(store), weights(store)) == (KEPT, USER_EVENTS)
     latest = store.sql("select rated_at from ratings where item_id = 'egg'")["rated_at"]
     assert latest.tolist() == [at(2)]
 
@@ -118,7 +118,7 @@ def test_returns_cancel_the_latest_earlier_purchase_and_guests_count(store, brin
 def test_orders_may_come_day_by_day_in_any_order(store, order):
     for day in order:
         store.load(ORDERS[ORDERS["date"] == at(day)], basket="order", implicit=True)
-    assert (counts(store), weights(store)) == (KEPT, OCCASIONS)
+    assert (counts(store), weights(store)) == (KEPT, USER_EVENTS)
     latest = store.sql("select rated_at from ratings where item_id = 'egg'")["rated_at"]
     assert latest.tolist() == [at(2)]
 

@@ -1,13 +1,13 @@
 -- One row per list and per event of its user in the :days after it, with whether the event's item
 -- was on that list. All that a user does with one item at one moment is one event, so a purchase
 -- that comes with a rating is not counted twice.
--- Input: counted_occasions (liked_occasions.sql or ../occasions_of_types.sql).
+-- Input: counted_user_events (liked_user_events.sql or ../user_events_of_types.sql).
 with taken as (
     select distinct
         cast(user_id as varchar) as user_id,
         cast(item_id as varchar) as item_id,
         in_seconds(rated_at) as taken_at
-    from counted_occasions
+    from counted_user_events
     where in_seconds(rated_at) > (select min(sent_lists.sent_at) from sent_lists)
 )
 

@@ -15,7 +15,7 @@ select
         when given_weights.weight is not null then given_weights.weight
         -- In a few hundred rows, a trend is mostly chance.
         when signals.is_trend then signals.weight * clock.n_timed / (clock.n_timed + 1e3)
-        when 2 * clock.n_timed > clock.n_occasions then signals.weight
+        when 2 * clock.n_timed > clock.n_pairs then signals.weight
         else signals.untimed_weight
     end as weight,
     0 as n_users

@@ -6,7 +6,7 @@
 -- weight of the row's type of event, and is 0 for an unknown type.
 --
 -- Where the data has likes or dislikes, this name stands for latest_opinions.sql over these rows.
--- Where it has one row per user and item, it stands for plain_occasions.sql.
+-- Where it has one row per user and item, it stands for plain_user_events.sql.
 -- Inputs: events (or separated_events.sql, where the events may repeat a rating).
 select
     events.user_id,

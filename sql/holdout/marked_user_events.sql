@@ -1,5 +1,5 @@
--- One row per occasion, with whether it is held out for a fit to learn its weights on.
--- Only the chosen one of the three splits has any rows (see occasions_to_split.sql).
+-- One row per user event, with whether it is held out for a fit to learn its weights on.
+-- Only the chosen one of the three splits has any rows (see user_events_to_split.sql).
 with marked as (
     select user_id, item_id, rating, rated_at, basket_id, event, weight, held_out from time_split
     union all

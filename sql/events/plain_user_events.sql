@@ -1,4 +1,4 @@
--- The user events (see occasions.sql), for data with one row per user and item and with no
+-- The user events (see user_events.sql), for data with one row per user and item and with no
 -- baskets or types of event. Nothing needs grouping, so it may read ratings in place of events.
 select
     user_id,

@@ -1,6 +1,6 @@
--- Every occasion if :split is the chosen split, and otherwise none.
+-- Every user event if :split is the chosen split, and otherwise none.
 -- Each split reads its rows from here, so the two that were not chosen have no work to do.
-select occasions.*
-from occasions
+select user_events.*
+from user_events
 cross join holdout_split
 where holdout_split.split = :split

@@ -1,6 +1,0 @@
--- The occasions that count as an outcome when hit_events is not given: all that speak for their
--- item. That leaves out dislikes, refunds and events of weight 0, such as impressions.
--- Input: occasion_strengths (../../interest/strengths.sql of each single occasion).
-select user_id, item_id, rated_at
-from occasion_strengths
-where grade(strength) > 0

@@ -1,3 +1,0 @@
--- The held-out occasions of users: what a model should predict while its weights are learned.
-select user_id, item_id, rating, rated_at, weight from marked_occasions
-where held_out and user_id is not null
