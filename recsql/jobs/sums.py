@@ -1,51 +1,77 @@
 """Hand a plan's sums over pairs to products, and let the plan read their results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from recsql.engines.base import Engine
-from recsql.jobs import shortcuts
-from recsql.jobs.job import Best
+from recsql.jobs import shortcuts, sum_inputs
+from recsql.jobs.job import Best, Job
+from recsql.jobs.ranges import EVERY_ID, Range
 from recsql.jobs.shortcuts import Found
+from recsql.jobs.sum_inputs import Operands, Reader, rows_in
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Source, Step
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from recsql.jobs.products.best import Ranking
     from recsql.jobs.products.operands import Array, Operand
     from recsql.jobs.products.product import Product
 
 # SQL finishes a sum that reads and joins fewer rows than these before the kernels are imported.
 SMALL_INPUT, SMALL_JOIN = 50_000, 500_000
-_BYTES_PER_OPERAND_ROW = 40
-Operands = dict[str, "Operand"]
-"""Operands by the query that gave their rows."""
+_BLOCK_JOINED_ROWS = 2**30  # between two reports of progress
 
 
 @dataclass(frozen=True)
 class Sum:
-    """The step `name` of `plan`, which `product` computes. With `best`, it gives only those."""
+    """The step `name` of `plan`, computed by products of the operands that `left` and `right`
+    read. With `best`, it gives only those pairs."""
 
-    engine: Engine
+    job: Job
     plan: Plan
     name: str
     found: Found
-    product: "Product"
-    best: Best | None = None
+    best: Best | None
+    left: Reader
+    right: Reader
+
+    @property
+    def is_small(self) -> bool:
+        left, right = self.left.whole, self.right.whole
+        if left is None or right is None or len(left) + len(right) >= SMALL_INPUT:
+            return False
+        return bool(left.joined_rows(right).sum() < SMALL_JOIN)
 
     @property
     def results(self) -> tuple[str, str]:
         """The names under which a plan reads the pairs that meet, and those that do not."""
         return f"{self.name}_sums", f"{self.name}_unmet"
 
+    def blocks(self, n_rows: int) -> tuple[list[Any], float]:
+        """The first id of each block of about that many pairs, and about how many all have."""
+        import numpy as np
+
+        from recsql.jobs.products.product import edges
+
+        starts, total = [], 0.0
+        for ids in self.left.ranges:
+            n_pairs: Any = 0
+            shares: Any = 0
+            for product in self._products(ids):
+                n_pairs, numbering = n_pairs + product.n_pairs, product.left.ids
+                if self.right.whole is not None:  # Else each block costs a pass over the right.
+                    shares = product.joined_rows / _BLOCK_JOINED_ROWS
+            starts += numbering.ids.take(edges(np.maximum(n_pairs / n_rows, shares))[:-1]).tolist()
+            total += float(n_pairs.sum())
+        return starts, total
+
     def rewired(self, plan: Plan) -> Plan:
-        """A plan in which the step reads the product's results, which `lent` then binds."""
-        plan = _finishing(plan, self.name, self.found)
-        plan = plan.bind(dict.fromkeys(self.results, Source("not_yet_computed")))
+        """A plan in which the step reads the results, which `lent` then binds for each block."""
+        plan = self._finishing(plan).bind(dict.fromkeys(self.results, Source("not_yet_computed")))
         if not self.best:
             return plan
         if self.best.offsets:
@@ -53,91 +79,138 @@ class Sum:
             plan = plan.through(step, "with_unmet_pairs", unmet=self.results[1])
             node = plan.node(step)
             assert isinstance(node, Step)
-            names = {"id": Raw(shape.left.output), "other_id": Raw(shape.right.output)}
+            names = {"first": Raw(shape.left.output), "second": Raw(shape.right.output)}
             plan = plan.bind({step: replace(node, values=names)})
         return plan.bind(self.best.instead)
 
     @contextmanager
-    def lent(self, plan: Plan, first: Any, end: Any) -> Iterator[Plan]:
-        """A `rewired` plan with the results for the ids from `first` to before `end`."""
+    def lent(self, plan: Plan, ids: Range) -> Iterator[Plan]:
+        """A `rewired` plan with the results for a range of ids."""
+        import pyarrow as pa
+
+        without, only = (self.best.without, self.best.only) if self.best else (None, None)
+        pairs = [rows_in(self.job, self.plan, r, 2, ids) if r else None for r in (without, only)]
+        parts = [product.tables(ids.first, ids.end, *pairs) for product in self._products(ids)]
         with ExitStack() as stack:
-            views = [stack.enter_context(self.engine.lent(t)) for t in self._tables(first, end)]
-            yield plan.bind(dict(zip(self.results, map(self._typed, views), strict=False)))
+            for name, tables in zip(self.results, zip(*parts, strict=True), strict=False):
+                rows = pa.concat_tables(tables)
+                view = stack.enter_context(self.job.engine.lent(rows))
+                plan = plan.bind({name: self._typed(view, rows)})
+            yield plan
 
-    def _tables(self, first: Any, end: Any) -> Sequence["pa.Table"]:
-        from recsql.jobs.products.best import BestPairs
+    def _finishing(self, plan: Plan) -> Plan:
+        """Let the step compute its columns from the sums in the first of `results`."""
+        node = plan.node(self.name)
+        assert isinstance(node, Step)
+        finish = Step(self.found.shape.finish, {"sums": self.results[0]}, node.values)
+        return plan.instead({self.name: finish})
 
-        if not (self.best and isinstance(self.product, BestPairs)):
-            return [self.product.table(first, end)]
-        test = between(self.plan, self.found.shape.left.output, first, end)
-
-        def block_of(relation: str | None) -> "pa.Table | None":
-            if relation is None:
-                return None
-            ids = _ids(self.found)
-            query = f"select {ids} from ({self.plan.render(relation)}) as pairs({ids})"
-            return self.engine.arrow(f"{query} where {test}" if test else query)
-
-        return self.product.tables(
-            first, end, block_of(self.best.without), block_of(self.best.only)
-        )
-
-    def _typed(self, table: str) -> Source:
+    def _typed(self, view: str, rows: "pa.Table") -> Source:
         """Arrow holds a UUID as text."""
-        shape, product = self.found.shape, self.product
-        columns = {"id": (shape.left, product.left), "other_id": (shape.right, product.right)}
+        columns = {"id": self.found.shape.left, "other_id": self.found.shape.right}
         uuids = [
             f"cast({column} as uuid) as {column}"
-            for column, (declared, operand) in columns.items()
-            if operand.ids.is_text and declared.id.removeprefix("other_") in self.plan.not_text
+            for column, read in columns.items()
+            if "string" in str(rows[column].type)
+            and read.id.removeprefix("other_") in self.plan.not_text
         ]
-        return Source(f"(select * replace ({', '.join(uuids)}) from {table})" if uuids else table)
+        return Source(f"(select * replace ({', '.join(uuids)}) from {view})" if uuids else view)
+
+    def _products(self, ids: Range) -> Iterator["Product"]:
+        """The products that between them have the pairs of a range of ids: one for each part of
+        the right operand. The best pairs of each part include the best of all."""
+        if self.left.whole is not None and self.right.whole is not None:
+            yield self._whole_product
+            return
+        left = self.left.read(ids)
+        for others in self.right.ranges:
+            yield self._product(left, self.right.read(others), ids)
+
+    @cached_property
+    def _whole_product(self) -> "Product":
+        return self._product(self.left.read(EVERY_ID), self.right.read(EVERY_ID), EVERY_ID)
+
+    def _product(self, left: "Operand", right: "Operand", ids: Range) -> "Product":
+        from recsql.jobs.products.best import BestPairs
+        from recsql.jobs.products.product import GivenPairs, Product
+
+        shape, engine = self.found.shape, self.job.engine
+        inputs = shape, left, right, engine.workers(), self.found.nearest
+        if self.found.wanted:
+            pairs = self.plan.render(
+                self.found.wanted, f"{shape.left.output}, {shape.right.output}"
+            )
+            in_range = ids.test(self.plan, shape.left.output)
+            return GivenPairs(*inputs, engine.arrow(f"{pairs} where {in_range}"))
+        return BestPairs(*inputs, self._ranking) if self.best else Product(*inputs)
+
+    @cached_property
+    def _ranking(self) -> "Ranking":
+        from recsql.jobs.products.best import Ranking
+
+        def rows(relation: str, n_columns: int) -> "pa.Table":
+            return rows_in(self.job, self.plan, relation, n_columns, EVERY_ID)
+
+        best, plan = self.best, self.plan
+        assert best
+        is_the_sum = plan.resolve(best.step) == self.name
+        column = self.found.shape.columns.get(best.column) if is_the_sum else None
+        counts = best.only and f"select #1, count(*) from ({plan.render(best.only)}) group by 1"
+        return Ranking(
+            k=best.k,
+            value=column if column is not None else _Formula(self, best),
+            offsets=(rows(best.offsets[0], 1), rows(best.offsets[1], 2)) if best.offsets else None,
+            scales=rows(best.scales, 2) if best.scales else None,
+            n_allowed=self.job.engine.arrow(counts) if counts else None,
+        )
+
+
+class _Formula:
+    """Lets SQL compute the column to rank by, where that is more than one of the sums."""
+
+    def __init__(self, total: Sum, best: Best) -> None:
+        self._engine, self._plan = total.job.engine, total._finishing(total.plan)
+        self._sums, self._step = total.results[0], best.step
+        self._columns = f"{total.found.shape.left.output}, cast({best.column} as double)"
+
+    def __call__(self, sums: "dict[str, Array]") -> "Array":
+        """Each row's position passes through the formula in place of its id, so the rows may
+        come back in any order."""
+        import numpy as np
+        import pyarrow as pa
+
+        positions = np.arange(len(sums["s0"]), dtype=np.int32)
+        with self._engine.lent(pa.table({"id": positions, "other_id": positions} | sums)) as view:
+            plan = self._plan.bind({self._sums: Source(view)})
+            rows = self._engine.arrow(plan.render(self._step, self._columns))
+        values = np.empty(len(positions))
+        values[rows.column(0).to_numpy()] = rows.column(1).to_numpy()
+        return values
 
 
 def handed_over(
-    engine: Engine, plan: Plan, bests: dict[str, Best | None], kept: Operands, *, in_block: bool
+    job: Job, plan: Plan, bests: Mapping[str, Best | None], kept: Operands, *, in_block: bool
 ) -> list[Sum]:
-    """A product for each of the named sums, unless SQL must or may as well compute it: the engine
-    is in another process, the inputs outgrow memory, or all the sums are small.
+    """A `Sum` for each of the named steps, or else none, if SQL must or may as well compute them:
+    the engine is in another process, or all of them are small.
 
-    `kept` carries operands from one block of a job to the next. The inputs of a sum `in_block`
-    are known to fit in memory.
+    `kept` carries operands from one block of a job to the next. A sum `in_block` reads one block
+    of another sum's results.
     """
-    if not engine.shares_memory:
+    if not job.engine.shares_memory:
         return []
-    found = {name: shape for name in bests if (shape := shortcuts.pair_sum(plan, name))}
-    for query in kept.keys() - {q for each in found.values() for q in _queries(plan, each)}:
-        del kept[query]
-    read = {}
+    sums = []
     for name, best in bests.items():
-        if best and (found[name].wanted or not _is_row_by_row(plan, name, best.step)):
+        found = shortcuts.pair_sum(plan, name)
+        assert found
+        if best and (found.wanted or not _is_row_by_row(plan, name, best.step)):
             best = None
-        if operands := _operands(engine, plan, found[name], best, kept, in_block):
-            read[name] = best, operands
-    if not in_block and all(_is_small(*operands) for _, operands in read.values()):
-        return []
-    return [_sum(engine, plan, name, found[name], *read[name]) for name in read]
-
-
-def between(plan: Plan, column: str, first: Any, end: Any) -> str:
-    """A test for the ids from `first` to before `end`, which is empty if both are None. Text is
-    compared by its bytes, as Python orders it."""
-    if column not in plan.not_text:
-        column += plan.dialect.byte_order
-    tests = []
-    for operator, bound in ((">=", first), ("<", end)):
-        if bound is not None:
-            value = bound if isinstance(bound, int) else str(bound)
-            tests.append(f"{column} {operator} {plan.dialect.literal(value)}")
-    return " and ".join(tests)
-
-
-def _ids(found: Found) -> str:
-    return f"{found.shape.left.output}, {found.shape.right.output}"
-
-
-def _is_small(left: "Operand", right: "Operand") -> bool:
-    return len(left) + len(right) < SMALL_INPUT and left.joined_rows(right).sum() < SMALL_JOIN
+        sums.append(Sum(job, plan, name, found, best, *sum_inputs.readers(job, plan, found, best)))
+    for query in kept.keys() - {r.query for each in sums for r in (each.left, each.right)}:
+        del kept[query]
+    for each in sums:
+        sum_inputs.load(each.left, each.right, kept, left_fits=in_block)
+    return sums if in_block or not all(each.is_small for each in sums) else []
 
 
 def _is_row_by_row(plan: Plan, name: str, step: str) -> bool:
@@ -148,120 +221,3 @@ def _is_row_by_row(plan: Plan, name: str, step: str) -> bool:
             return False
         (step,) = plan.reads(step)
     return True
-
-
-def _queries(plan: Plan, found: Found) -> tuple[str, str]:
-    """The queries for the rows of the two operands. They are the same in a self-join."""
-    node = plan.node(found.joining)
-    assert isinstance(node, Step)
-    left, right = (
-        plan.bind(sum_input=Step(each.query, {"operand": read}, node.values)).render("sum_input")
-        for each, read in ((found.shape.left, found.left), (found.shape.right, found.right))
-    )
-    return left, right
-
-
-def _operands(
-    engine: Engine,
-    plan: Plan,
-    found: Found,
-    best: Best | None,
-    kept: Operands,
-    in_block: bool,
-) -> "tuple[Operand, Operand] | None":
-    """None if they do not fit in memory."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    from recsql.jobs.products.operands import Numbering, Operand
-
-    def first_column(relation: str) -> "pa.ChunkedArray":
-        return engine.arrow(f"select #1 from ({plan.render(relation)})").column(0)
-
-    def numbering(is_right: bool, ids: "pa.ChunkedArray") -> Numbering:
-        """With the ids that `offsets` adds, and without those that it or `among` leaves out."""
-        assert best
-        if best.offsets and is_right:
-            ids = first_column(best.offsets[1])
-        elif best.offsets:
-            more = first_column(best.offsets[0]).cast(ids.type)
-            ids = pa.chunked_array([*ids.chunks, *more.chunks], ids.type)
-        if best.among and is_right:
-            ids = ids.filter(pc.is_in(ids, first_column(best.among).cast(ids.type)))
-        return Numbering(ids)
-
-    room, operands = (engine.memory() or 0) // _BYTES_PER_OPERAND_ROW, []
-    is_renumbered = bool(best and (best.among or best.offsets))
-    for is_right, query in zip((False, True), _queries(plan, found), strict=True):
-        if is_renumbered or (operand := kept.get(query)) is None:
-            # A limit would keep DuckDB from reading in parallel.
-            rows = engine.arrow(query if in_block else f"{query} limit {room}")
-            if len(rows) >= room and not in_block:
-                return None
-            if is_renumbered:
-                operand = Operand(
-                    rows, found.shape.n_join_keys, numbering(is_right, rows.column(0))
-                )
-            else:
-                operand = kept[query] = Operand(rows, found.shape.n_join_keys)
-        operands.append(operand)
-        if (room := room - len(operand)) <= 0 and not in_block:
-            return None
-    return operands[0], operands[1]
-
-
-def _sum(
-    engine: Engine,
-    plan: Plan,
-    name: str,
-    found: Found,
-    best: Best | None,
-    operands: "tuple[Operand, Operand]",
-) -> Sum:
-    from recsql.jobs.products.best import BestPairs, Ranking
-    from recsql.jobs.products.product import GivenPairs, Product
-
-    def rows(relation: str) -> "pa.Table":
-        return engine.arrow(plan.render(relation))
-
-    inputs = found.shape, *operands, engine.workers(), found.nearest
-    if found.wanted:
-        pairs = engine.arrow(plan.render(found.wanted, _ids(found)))
-        return Sum(engine, plan, name, found, GivenPairs(*inputs, pairs))
-    if not best:
-        return Sum(engine, plan, name, found, Product(*inputs))
-    plain = found.shape.columns.get(best.column) if plan.resolve(best.step) == name else None
-    counts = best.only and f"select #1, count(*) from ({plan.render(best.only)}) group by 1"
-    ranking = Ranking(
-        best.k,
-        partial(_evaluated, engine, plan, name, found, best) if plain is None else plain,
-        (rows(best.offsets[0]), rows(best.offsets[1])) if best.offsets else None,
-        rows(best.scales) if best.scales else None,
-        engine.arrow(counts) if counts else None,
-    )
-    return Sum(engine, plan, name, found, BestPairs(*inputs, ranking), best)
-
-
-def _finishing(plan: Plan, name: str, found: Found) -> Plan:
-    """Let the step compute its columns from sums that are bound to `name_sums`."""
-    node = plan.node(name)
-    assert isinstance(node, Step)
-    return plan.instead({name: Step(found.shape.finish, {"sums": f"{name}_sums"}, node.values)})
-
-
-def _evaluated(
-    engine: Engine, plan: Plan, name: str, found: Found, best: Best, sums: "dict[str, Array]"
-) -> "Array":
-    """Let SQL compute the column to rank by, where that is a formula of several sums. Each row's
-    position passes through the formula in place of its id, so the rows may return in any order."""
-    import numpy as np
-    import pyarrow as pa
-
-    positions = np.arange(len(sums["s0"]), dtype=np.int32)
-    with engine.lent(pa.table({"id": positions, "other_id": positions} | sums)) as view:
-        plan = _finishing(plan, name, found).bind({f"{name}_sums": Source(view)})
-        columns = f"{found.shape.left.output}, cast({best.column} as double)"
-        rows = engine.arrow(plan.render(best.step, columns))
-    values = np.empty(len(positions))
-    values[rows.column(0).to_numpy()] = rows.column(1).to_numpy()
-    return values

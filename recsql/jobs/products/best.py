@@ -61,9 +61,9 @@ class BestPairs(Product):
         return np.argsort(-grades, kind="stable").astype(np.uint32), n_spares
 
     @cached_property
-    def _n_pairs(self) -> Array:
+    def n_pairs(self) -> Array:
         """The pairs that a block holds at once: those that it gives, and those that it allows."""
-        given = np.minimum(self._joined_rows + (self._spares[1] if self._spares else 0), self._k)
+        given = np.minimum(self.joined_rows + (self._spares[1] if self._spares else 0), self._k)
         allowed = self._ranking.n_allowed
         return np.asarray(given if allowed is None else given + _values(self.left.ids, allowed, 0))
 
@@ -86,8 +86,8 @@ class BestPairs(Product):
 
     def tables(
         self, first: Any, end: Any, without: pa.Table | None = None, only: pa.Table | None = None
-    ) -> tuple[pa.Table, pa.Table]:
-        """For a range of ids, as in `table`: the best pairs that meet, and the best that do not."""
+    ) -> list[pa.Table]:
+        """Two tables for a range of ids: the best pairs that meet, and the best that do not."""
         found = self._multiplied(first, end, self._highest, without, only, self._spares)
         parts = [self._no_pairs, *found]
         pairs = Pairs(
@@ -96,10 +96,7 @@ class BestPairs(Product):
             np.concatenate([part.sums for part in parts], axis=1),
         )
         met = pairs.sums[0] > 0
-        return (
-            self._table([pairs.take(np.flatnonzero(met))]),
-            self._table([pairs.take(np.flatnonzero(~met))]),
-        )
+        return [self._table([pairs.take(np.flatnonzero(kind))]) for kind in (met, ~met)]
 
 
 def _values(ids: Numbering, rows: pa.Table, missing: float) -> Array:

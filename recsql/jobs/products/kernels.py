@@ -29,7 +29,7 @@ class Matrix(NamedTuple):
 
 _NUMBERS, _PLACES, _VALUES = numba.int32[::1], numba.uint32[::1], numba.float64[::1]
 _TABLE, _INTEGER = numba.float64[:, ::1], numba.int64
-_MATRIX = numba.types.NamedTuple((_PLACES, _PLACES, _TABLE), Matrix)
+_MATRIX = numba.types.NamedTuple((_PLACES, _PLACES, _TABLE), Matrix)  # type: ignore[no-untyped-call]
 _OPERANDS = _MATRIX, _MATRIX, _NUMBERS, numba.int32[:, ::1]  # two matrices, `keys` and `terms`
 
 

@@ -84,7 +84,9 @@ class Operand:
             keys = pool.submit(JoinKeys, rows.columns[1 : 1 + n_join_keys])
             self.ids = Numbering(rows.column(0)) if ids is None else ids
             self._id_numbers = self.ids.numbers(rows.column(0))
-        self.keys, self._factors = keys.result(), rows.columns[1 + n_join_keys :]
+            # Copies, since any one column would keep all of the table in memory.
+            self._factors = [_values(column) for column in rows.columns[1 + n_join_keys :]]
+        self.keys = keys.result()
 
     def __len__(self) -> int:
         return len(self._id_numbers)
@@ -108,9 +110,15 @@ class Operand:
         return np.bincount(self._id_numbers + 1, matches, len(self.ids) + 1)[1:]
 
 
-def matrix(rows: Array, columns: Array, n_rows: int, *factors: pa.ChunkedArray) -> "Matrix":
+def _values(column: pa.ChunkedArray) -> Array:
+    """A null counts as 0, since a sum skips it."""
+    filled = column.fill_null(0) if column.null_count else column
+    return np.concatenate([np.zeros(0), *(chunk.to_numpy() for chunk in filled.chunks)])
+
+
+def matrix(rows: Array, columns: Array, n_rows: int, *factors: Array) -> "Matrix":
     """Entries whose row or column is -1 are left out. Entries in the same cell stay apart, as
-    rows do in a join, and a null factor counts as 0."""
+    rows do in a join."""
     from recsql.jobs.products import kernels
 
     if columns.min(initial=0) < 0:
@@ -118,8 +126,7 @@ def matrix(rows: Array, columns: Array, n_rows: int, *factors: pa.ChunkedArray) 
     starts, order = grouped(rows, n_rows)
     values = np.empty((len(factors), len(order)))
     for factor, row in zip(factors, values, strict=True):
-        factor = factor.fill_null(0) if factor.null_count else factor
-        factor.to_numpy().take(order, out=row, mode="clip")
+        factor.take(order, out=row, mode="clip")
     return kernels.Matrix(starts, columns.take(order).view(np.uint32), values)
 
 

@@ -16,7 +16,6 @@ from recsql.jobs.products.operands import Array, Operand, grouped, matrix
 from recsql.plans.syntax import PairSum
 
 T = TypeVar("T")
-_BLOCK_JOINED_ROWS = 2**30  # between two reports of progress
 _TASK_JOINED_ROWS = 2**26  # between two looks for Ctrl-C
 _TASK_PAIRS = 2**18
 _NO_NUMBERS = np.zeros(0, np.uint32)
@@ -54,29 +53,23 @@ class Product:
         self._left_keys = right.keys.numbers_in(left.keys)
 
     @cached_property
-    def _joined_rows(self) -> Array:
+    def joined_rows(self) -> Array:
         """The work for each id."""
         return self.left.joined_rows(self.right)
 
     @cached_property
-    def _n_pairs(self) -> Array:
+    def n_pairs(self) -> Array:
         """About how many pairs each id gets, if its joined rows fall on other ids at random."""
         width = max(len(self.right.ids), 1)
-        return np.asarray(width * -np.expm1(-self._joined_rows / width))
+        return np.asarray(width * -np.expm1(-self.joined_rows / width))
 
-    @property
-    def n_pairs(self) -> float:
-        return float(self._n_pairs.sum())
-
-    def starts(self, budget: int) -> list[Any]:
-        """The first id of each block of about that many pairs."""
-        shares = np.maximum(self._n_pairs / budget, self._joined_rows / _BLOCK_JOINED_ROWS)
-        return list(self.left.ids.ids.take(_edges(shares)[:-1]).to_pylist())
-
-    def table(self, first: Any, end: Any) -> pa.Table:
-        """The pairs of the ids from `first` to before `end`, where None is no bound. The columns
-        are id, other_id, and the sums s0, s1, …."""
-        return self._table(self._multiplied(first, end, lambda _, pairs: pairs))
+    def tables(
+        self, first: Any, end: Any, without: pa.Table | None = None, only: pa.Table | None = None
+    ) -> list[pa.Table]:
+        """One table with the pairs of the ids from `first` to before `end`, where None is no bound.
+        Its columns are id, other_id, and the sums s0, s1, …. It has none of the pairs in `without`
+        and, if `only` is given, none but those."""
+        return [self._table(self._multiplied(first, end, lambda _, pairs: pairs, without, only))]
 
     def _range(self, first: Any, end: Any) -> tuple[int, int]:
         ids = self.left.ids
@@ -132,7 +125,7 @@ class Product:
                 [lambda: self.left.by_id],
                 [lambda: self.right.by_key],
                 [lambda: self._barred(without)],
-                [lambda: self._joined_rows],
+                [lambda: self.joined_rows],
             ],
         )
         order, n_spares = spares or (_NO_NUMBERS, np.zeros(len(self.left.ids), np.uint32))
@@ -158,7 +151,7 @@ class Product:
             return finish(starts, pairs)
 
         shares = np.maximum(most / _TASK_PAIRS, joined_rows / _TASK_JOINED_ROWS)
-        return self._each(task, pairwise(low + _edges(shares[low:high])))
+        return self._each(task, pairwise(low + edges(shares[low:high])))
 
     def _dense_operand(self, by_id: tuple[Matrix, Matrix], ids: Array, others: Array) -> int:
         """Which operand to write out densely for some pairs: 0 for the left and 1 for the right.
@@ -212,16 +205,19 @@ class GivenPairs(Product):
         self._ids, self._others = (cells >> 32).astype(np.uint32), cells.astype(np.uint32)
 
     @cached_property
-    def _n_pairs(self) -> Array:
+    def n_pairs(self) -> Array:
         return np.bincount(self._ids, minlength=len(self.left.ids))
 
     @cached_property
-    def _joined_rows(self) -> Array:
+    def joined_rows(self) -> Array:
         """A guess from the usual length of a row, which serves only to report progress."""
         operands = self.left, self.right
-        return self._n_pairs * min(len(each) / max(len(each.ids), 1) for each in operands)
+        return self.n_pairs * min(len(each) / max(len(each.ids), 1) for each in operands)
 
-    def table(self, first: Any, end: Any) -> pa.Table:
+    def tables(
+        self, first: Any, end: Any, without: pa.Table | None = None, only: pa.Table | None = None
+    ) -> list[pa.Table]:
+        assert without is None and only is None, "The given pairs are the only ones."
         block = slice(*np.searchsorted(self._ids, self._range(first, end)))
         ids, others = self._ids[block], self._others[block]
         left, right = self._each(lambda operand: operand.by_id, [[self.left], [self.right]])
@@ -237,14 +233,14 @@ class GivenPairs(Product):
             return pairs.take(np.flatnonzero(pairs.sums[0]))
 
         shares = np.maximum(lookups * 16.0 / _TASK_JOINED_ROWS, 1 / _TASK_PAIRS)
-        return self._table(self._each(task, pairwise(_edges(shares))))
+        return [self._table(self._each(task, pairwise(edges(shares))))]
 
 
 def sum_columns(pairs: Pairs) -> dict[str, Array]:
     return {f"s{number}": sums for number, sums in enumerate(pairs.sums)}
 
 
-def _edges(shares: Array) -> Array:
+def edges(shares: Array) -> Array:
     """Cut a sequence into runs whose shares add up to about 1. Returns their starts and the end."""
     before = np.floor(np.cumsum(shares) - shares)
     return np.flatnonzero(np.diff(before, prepend=-1, append=np.inf))
