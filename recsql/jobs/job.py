@@ -54,9 +54,12 @@ class Best:
 
 @dataclass(frozen=True)
 class Split:
-    """Work that may be done for a range of users at a time. `cuts` names the relations of users
-    that it starts from, with the joined rows that each of their rows causes. It may also be done
-    for a range of items at a time, if `slices` names a large table and all else to cut by item."""
+    """How a computation may be divided into blocks. `label` is what its progress bar says.
+
+    `cuts` names the relations that it starts from, which may be cut into ranges of `user_id`. Each
+    comes with the number of joined rows that one of its rows leads to. `slices` names a large
+    table, and then the other relations that must be cut with it, into ranges of `item_id`.
+    """
 
     label: str
     cuts: Mapping[str, float] = field(default_factory=dict)
@@ -65,11 +68,11 @@ class Split:
 
 
 class Job:
-    """Runs each relation as one statement. `BlockJob` cuts the large ones.
+    """Runs each relation as one statement. Its subclass `BlockJob` divides the large ones.
 
-    `engine` does the work, and `home` holds the data. A query that was already computed is not
-    computed again, which is how `tune` reuses the steps that a setting does not affect, and how
-    a blend's models share theirs.
+    `engine` does the work, and `home` holds the data. `tables` has each computed query's table, so
+    no query is computed twice. That is how `tune` reuses the steps that a setting does not affect,
+    and how the models of a blend share theirs.
     """
 
     def __init__(self, engine: Engine, progress: Progress) -> None:
@@ -87,6 +90,7 @@ class Job:
             self.keep_only(())
 
     def keep_only(self, queries: Iterable[str]) -> None:
+        """Drop the tables of all other queries."""
         for query in self.tables.keys() - set(queries):
             with suppress(DatabaseError):
                 self.engine.drop_scratch(self.tables.pop(query).sql)
@@ -96,16 +100,19 @@ class Job:
         return Source(sql)
 
     def table(self, sql: str) -> Source:
+        """A scratch table with a query's rows."""
         if sql not in self.tables:
             self.tables[sql] = self.source(self.engine.scratch(sql))
         return self.tables[sql]
 
     def stage(self, rows: "pa.Table") -> Source:
+        """A scratch table with rows from Python."""
         name = self.engine.stage(rows)
         return self.tables.setdefault(name, self.source(name))
 
     def spread(self, rows: "pa.Table") -> Source:
-        """`stage`, for rows that are each much work. One thread would scan a small table alone."""
+        """Like `stage`, but divided among the threads. It is for rows that are each much work,
+        since DuckDB gives all of a small table to one thread."""
         if not self.engine.shares_memory:
             return self.stage(rows)
         batches = rows.to_batches(len(rows) // self.engine.workers() + 1)
@@ -126,7 +133,7 @@ class Job:
             yield self.materialize(plan, first) if first else plan
 
     def steady(self, plan: Plan, *targets: str) -> Plan:
-        """Make the data cheap to read again, and the same each time."""
+        """Copy the data behind the targets, unless it is cheap to read again and stays the same."""
         for name in DATA:
             node = plan.node(plan.resolve(name))
             cheap = isinstance(node, Source) or (isinstance(node, Step) and node.select().plain)
@@ -139,8 +146,8 @@ class Job:
         return plan.instead({name: self.table(plan.render(name))})
 
     def parts(self, plan: Plan, name: str) -> Iterable[str]:
-        """Queries with a relation's rows between them, each to be run before the next is taken.
-        They may run after `reading` has ended."""
+        """Queries that together give a relation's rows. Each must be run before the next is
+        taken, and they may run after `reading` has ended."""
         return [self.compute(plan, name).render(name)]
 
     def append(self, table: str, queries: Iterable[str]) -> None:
@@ -158,6 +165,7 @@ class Job:
             engine.publish_rows(table, self.engine.arrow(query), uuids, exists=exists)
 
     def materialize(self, plan: Plan, name: str) -> Plan:
+        """A plan in which a relation is a table, computed by one statement or by Python."""
         name = plan.resolve(name)
         node = plan.node(name)
         if not isinstance(node, Computed):
@@ -187,14 +195,14 @@ class Job:
         return plan
 
     def compute(self, plan: Plan, name: str, split: Split | None = None) -> Plan:
-        """`materialize`, with each step under it computed once."""
+        """Like `materialize`, but a step that several others read is computed only once."""
         name = plan.resolve(name)
         if isinstance(plan.node(name), Step):
             plan = self.share(self.ahead(plan, name), name, ())
         return self.materialize(plan, name)
 
     def ahead(self, plan: Plan, target: str) -> Plan:
-        """Compute the steps under the target that have a way of their own, or are costly."""
+        """Compute the steps under the target that need Python, need blocks, or are costly."""
         for name in plan.closure(target)[:-1]:
             node = plan.node(name)
             if isinstance(node, Computed) or (
@@ -204,28 +212,30 @@ class Job:
         return plan
 
     def share(self, plan: Plan, target: str, roots: Collection[str]) -> Plan:
-        """Compute once what the target would compute several times, or in each of the blocks
-        that the roots are cut into."""
+        """Store each step that the target would compute more than once: because several steps
+        read it, or because it is the same in every block. The `roots` differ between blocks."""
         order = plan.closure(target, stop=roots)
-        moving, fixed, readers = set(roots), set[str](), Counter[str]()
+        varying, read_by_blocks, readers = set(roots), set[str](), Counter[str]()
         for name in order:
             if name in roots:
                 continue
             reads = [plan.resolve(read) for read in plan.reads(name)]
             readers.update(() if isinstance(plan.node(name), str) else reads)
-            if moving.intersection(reads):
-                moving.add(name)
-                fixed.update(reads)
+            if varying.intersection(reads):
+                varying.add(name)
+                read_by_blocks.update(reads)
         for name in order[:-1]:
-            if isinstance(node := plan.node(name), Step) and name not in moving:
+            if isinstance(node := plan.node(name), Step) and name not in varying:
                 light = node.inline or node.select().plain
-                if name in fixed or (readers[name] > 1 and not light):
+                if name in read_by_blocks or (readers[name] > 1 and not light):
                     plan = self.materialize(plan, name)
         return plan
 
 
 @dataclass
 class _Workbench:
+    """The `plan.Workbench` that a job gives to a `Computed` step."""
+
     job: Job
     plan: Plan
     node: Computed

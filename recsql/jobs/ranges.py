@@ -25,8 +25,7 @@ class Range:
         tests = []
         for operator, bound in ((">=", self.first), ("<", self.end)):
             if bound is not None:
-                value = bound if isinstance(bound, int) else str(bound)
-                tests.append(f"{column} {operator} {plan.dialect.literal(value)}")
+                tests.append(f"{column} {operator} {plan.dialect.literal(bound)}")
         return " and ".join(tests) or "true"
 
     def cut(self, plan: Plan, name: str, column: str) -> Plan:
@@ -44,7 +43,8 @@ EVERY_ID = Range()
 
 def ranges(starts: Iterable[Any]) -> list[Range]:
     """Ranges that begin at these ids, and together cover every id."""
-    return [Range(*bounds) for bounds in pairwise([None, *sorted(set(starts))[1:], None])]
+    plain = {start if isinstance(start, int) else str(start) for start in starts}
+    return [Range(*bounds) for bounds in pairwise([None, *sorted(plain)[1:], None])]
 
 
 def block_starts(engine: Engine, plan: Plan, name: str, column: str, n_rows: float) -> list[Any]:

@@ -51,7 +51,8 @@ class Runner:
     def rows(
         self, plan: Plan, name: str, columns: str = "*", rest: str = "", *, brief: bool = False
     ) -> Rows:
-        """One query. `rest` follows its `from`, and a `brief` one takes milliseconds."""
+        """Run one query for a relation. `rest` is any SQL that follows its `from` clause. Say
+        that it is `brief` if it takes only milliseconds, so that Ctrl-C need not stop it."""
         self.require_data()
         if not (self.local and reads_local(plan, name)):
             run = self.engine.run_brief if brief else self.engine.run

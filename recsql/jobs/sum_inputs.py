@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from recsql.engines.base import Engine
 from recsql.jobs.job import Best, Job
 from recsql.jobs.ranges import EVERY_ID, Range, block_starts, ranges
 from recsql.jobs.shortcuts import Found
@@ -13,8 +14,7 @@ if TYPE_CHECKING:
 
     from recsql.jobs.products.operands import Numbering, Operand
 
-# DuckDB does not count the operands' memory. They may take this share of its limit on top.
-_SHARE_OF_MEMORY = 0.5
+_PYTHON_BYTES = 350_000_000  # the interpreter, its libraries, and one block of results
 _MIN_BYTES = 50_000_000
 Operands = dict[str, "Operand"]
 """Operands by the query that gave their rows."""
@@ -56,7 +56,9 @@ class Reader:
 
     def divide(self, n_rows: int) -> None:
         """Prepare to read about that many rows at a time."""
-        self.whole, table = None, self.job.table(self.query)
+        self.whole = None
+        release_freed_memory()
+        table = self.job.table(self.query)
         self.query = f"select * from {table.sql}"
         plan = self.plan.bind(operand=table)
         self.ranges = ranges(block_starts(self.job.engine, plan, "operand", "id", n_rows))
@@ -65,6 +67,7 @@ class Reader:
         """An operand that has at least the ids in a range."""
         if self.whole is not None:
             return self.whole
+        release_freed_memory()
         rows = self.job.engine.arrow(f"{self.query} where {ids.test(self.plan, 'id')}")
         return self._operand(rows, ids)
 
@@ -89,6 +92,14 @@ class Reader:
         if self.among:
             numbered = numbered.filter(pc.is_in(numbered, listed(self.among)))
         return Numbering(numbered)
+
+
+def release_freed_memory() -> None:
+    """The allocators of Arrow and NumPy keep what was freed, where DuckDB's cannot reuse it."""
+    import pyarrow as pa
+
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
 
 
 def rows_in(job: Job, plan: Plan, relation: str, n_columns: int, ids: Range) -> "pa.Table":
@@ -116,29 +127,39 @@ def readers(job: Job, plan: Plan, found: Found, best: Best | None) -> tuple[Read
     return left, right
 
 
+def _free_bytes(engine: Engine) -> float:
+    """The memory for operands, which DuckDB does not count. The process may exceed DuckDB's limit
+    by half. Operands get what Python leaves of that half, and part of what DuckDB is not using."""
+    limit = engine.memory() or 0
+    unused = limit - int(engine.value("select sum(memory_usage_bytes) from duckdb_memory()"))
+    return max(min(limit / 2 - _PYTHON_BYTES + unused / 2, limit / 2), _MIN_BYTES)
+
+
 def load(left: Reader, right: Reader, kept: Operands, *, left_fits: bool) -> None:
-    """Read both inputs whole if they fit in memory together, and else divide the large ones.
+    """Read both inputs whole if they fit in memory together. If not, divide the left one, and the
+    right one too unless it leaves half of the memory free.
 
     An operand in `kept` is not read again, and a new one is added to it. Where the `left_fits` for
     certain, its query needs no limit, which lets DuckDB run it in parallel.
     """
-    memory = max((left.job.engine.memory() or 0) * _SHARE_OF_MEMORY, _MIN_BYTES)
-    room = int(memory / max(left.row_bytes(), right.row_bytes()))
-    free = room
-    for reader in (right, left):
+
+    def fits(reader: Reader, max_rows: int | None) -> bool:
         if reader.has_own_ids and reader.query in kept:
             reader.whole = kept[reader.query]
         else:
-            reader.load(None if reader is left and left_fits else free)
-        if reader.whole is None:
-            # The right operand may stay only if it leaves room for a useful part of the left.
-            if reader is left and right.whole is not None and len(right.whole) > room * 3 // 4:
-                kept.pop(right.query, None)
-                right.divide(room // 2)
-                free = room // 2
-            reader.divide(min(free, room // 2))
-            free = room // 2
-        else:
-            free = max(free - len(reader.whole), 0)
-            if reader.has_own_ids:
-                kept[reader.query] = reader.whole
+            reader.load(max_rows)
+        if reader.has_own_ids and reader.whole is not None:
+            kept[reader.query] = reader.whole
+        return reader.whole is not None
+
+    room = int(_free_bytes(left.job.engine) / max(left.row_bytes(), right.row_bytes()))
+    if not fits(right, room):
+        # Each part of the left is multiplied by every part of the right, so those are smaller.
+        right.divide(room // 4)
+    n_held = room // 4 if right.whole is None else len(right.whole)
+    if fits(left, None if left_fits else max(room - n_held, 0)):
+        return
+    if n_held > room // 2:
+        kept.pop(right.query, None)
+        right.divide(n_held := room // 4)
+    left.divide(room - n_held)

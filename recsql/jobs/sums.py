@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from recsql.jobs import shortcuts, sum_inputs
 from recsql.jobs.job import Best, Job
-from recsql.jobs.ranges import EVERY_ID, Range
+from recsql.jobs.ranges import EVERY_ID, Range, block_starts
 from recsql.jobs.shortcuts import Found
 from recsql.jobs.sum_inputs import Operands, Reader, rows_in
 from recsql.plans.dialects import Raw
@@ -52,20 +52,28 @@ class Sum:
         return f"{self.name}_sums", f"{self.name}_unmet"
 
     def blocks(self, n_rows: int) -> tuple[list[Any], float]:
-        """The first id of each block of about that many pairs, and about how many all have."""
+        """The first id of each block of about that many pairs, and about how many pairs there are
+        besides given ones."""
         import numpy as np
 
         from recsql.jobs.products.product import edges
 
-        starts, total = [], 0.0
+        starts, total = [ids.first for ids in self.left.ranges[1:]], 0.0
+        if self.found.wanted:
+            column = self.found.shape.left.output
+            starts += block_starts(self.job.engine, self.plan, self.found.wanted, column, n_rows)
+            return starts, total
         for ids in self.left.ranges:
             n_pairs: Any = 0
-            shares: Any = 0
             for product in self._products(ids):
-                n_pairs, numbering = n_pairs + product.n_pairs, product.left.ids
-                if self.right.whole is not None:  # Else each block costs a pass over the right.
-                    shares = product.joined_rows / _BLOCK_JOINED_ROWS
-            starts += numbering.ids.take(edges(np.maximum(n_pairs / n_rows, shares))[:-1]).tolist()
+                if self.best:  # Each part of the right operand gives about as many as the first.
+                    n_pairs = product.n_pairs * len(self.right.ranges)
+                    break
+                n_pairs = n_pairs + product.n_pairs
+            shares = n_pairs / n_rows
+            if self.right.whole is not None:  # If not, each block costs a pass over all of it.
+                shares = np.maximum(shares, product.joined_rows / _BLOCK_JOINED_ROWS)
+            starts += product.left.ids.ids.take(edges(shares)[:-1]).to_pylist()
             total += float(n_pairs.sum())
         return starts, total
 
@@ -90,13 +98,25 @@ class Sum:
 
         without, only = (self.best.without, self.best.only) if self.best else (None, None)
         pairs = [rows_in(self.job, self.plan, r, 2, ids) if r else None for r in (without, only)]
-        parts = [product.tables(ids.first, ids.end, *pairs) for product in self._products(ids)]
+        products = self._products(ids)
+        if self.found.wanted:
+            wanted = self._given_pairs(self.found.wanted, ids)
+            parts = [[product.given(wanted)] for product in products]
+        else:
+            parts = [product.tables(ids.first, ids.end, *pairs) for product in products]
+        if self.left.whole is None or self.right.whole is None:
+            sum_inputs.release_freed_memory()
         with ExitStack() as stack:
             for name, tables in zip(self.results, zip(*parts, strict=True), strict=False):
                 rows = pa.concat_tables(tables)
                 view = stack.enter_context(self.job.engine.lent(rows))
                 plan = plan.bind({name: self._typed(view, rows)})
             yield plan
+
+    def _given_pairs(self, relation: str, ids: Range) -> "pa.Table":
+        first, second = self.found.shape.left.output, self.found.shape.right.output
+        pairs = self.plan.render(relation, f"{first}, {second}")
+        return self.job.engine.arrow(f"{pairs} where {ids.test(self.plan, first)}")
 
     def _finishing(self, plan: Plan) -> Plan:
         """Let the step compute its columns from the sums in the first of `results`."""
@@ -124,24 +144,17 @@ class Sum:
             return
         left = self.left.read(ids)
         for others in self.right.ranges:
-            yield self._product(left, self.right.read(others), ids)
+            yield self._product(left, self.right.read(others))
 
     @cached_property
     def _whole_product(self) -> "Product":
-        return self._product(self.left.read(EVERY_ID), self.right.read(EVERY_ID), EVERY_ID)
+        return self._product(self.left.read(EVERY_ID), self.right.read(EVERY_ID))
 
-    def _product(self, left: "Operand", right: "Operand", ids: Range) -> "Product":
+    def _product(self, left: "Operand", right: "Operand") -> "Product":
         from recsql.jobs.products.best import BestPairs
-        from recsql.jobs.products.product import GivenPairs, Product
+        from recsql.jobs.products.product import Product
 
-        shape, engine = self.found.shape, self.job.engine
-        inputs = shape, left, right, engine.workers(), self.found.nearest
-        if self.found.wanted:
-            pairs = self.plan.render(
-                self.found.wanted, f"{shape.left.output}, {shape.right.output}"
-            )
-            in_range = ids.test(self.plan, shape.left.output)
-            return GivenPairs(*inputs, engine.arrow(f"{pairs} where {in_range}"))
+        inputs = self.found.shape, left, right, self.job.engine.workers(), self.found.nearest
         return BestPairs(*inputs, self._ranking) if self.best else Product(*inputs)
 
     @cached_property

@@ -18,7 +18,8 @@ _BYTES_PER_NUMBER = 50
 
 @dataclass(frozen=True)
 class _Evidence:
-    """A row per user and a column per item, in the order of their ids whatever the rows' was."""
+    """Matrices with a row for each user and a column for each item, both in the order of their
+    ids. So a fit does not depend on the order in which SQL returns its rows."""
 
     users: pa.Array
     items: pa.Array
@@ -46,48 +47,50 @@ class _Evidence:
 
 
 def factorise(bench: Workbench, *, rates: bool) -> dict[str, pa.Table]:
-    """The items' vectors are learned from `lessons`, and the users' then follow from `evidence`."""
+    """Learn the items' vectors from `training_rows`, and then solve the users' from `evidence`."""
     settings = bench.settings
     _check_size(bench, "factors" if rates else "als")
-    lessons = evidence = _Evidence.of(bench.table("lessons"))
+    training = evidence = _Evidence.of(bench.table("training_rows"))
     sizes = settings["factors"], settings["rounds"], settings["seed"], bench.workers
-    if not len(lessons.items):
+    if not len(training.items):
         items = Items(np.zeros((0, 1)), np.zeros((0, 1)), np.zeros(0), np.ones(1))
     elif rates:
-        items = least_squares.from_ratings(lessons.targets, *sizes)
+        items = least_squares.from_ratings(training.targets, *sizes)
     else:
-        matrices = lessons.targets, lessons.weights
+        matrices = training.targets, training.weights
         items = least_squares.from_likes(*matrices, *sizes, settings["regularization"])
-    ids, n_users = lessons.items, lessons.targets.getnnz(0).astype(np.int64)
+    ids, n_users = training.items, training.targets.getnnz(0).astype(np.int64)
     if not rates:
-        del lessons, evidence
+        del training, evidence
         evidence = _Evidence.of(bench.table("evidence"), ids)
     users = least_squares.solve_users(evidence.targets, evidence.weights, items, bench.workers)
 
-    def led_by(first: Array | float, rest: Array) -> Array:
-        """Only ratings have a dimension 0."""
+    def with_baseline(first: Array | float, rest: Array) -> Array:
+        """Put dimension 0, which holds the item's baseline, first. Only ratings have one."""
         return np.c_[np.broadcast_to(first, len(rest)), rest] if rates else rest
 
-    priors = led_by(0, items.priors[None])[0]
-    dimensions = np.arange(len(priors), dtype=np.int32) + np.int32(not rates)
+    priors = with_baseline(0, items.priors[None])[0]
+    dimensions = np.arange(len(priors), dtype=np.int32) + (0 if rates else 1)
 
-    def long(column: str, ids: pa.Array, **values: Array) -> pa.Table:
+    def long_table(column: str, ids: pa.Array, **values: Array) -> pa.Table:
+        """One row for each id and dimension."""
         keys = ids.take(np.repeat(np.arange(len(ids)), len(dimensions)))
         cells = {name: each.ravel() for name, each in values.items()}
         return pa.table({column: keys, "dimension": np.tile(dimensions, len(ids)), **cells})
 
+    # checksums.sql adds up these random numbers, to tell whether a user's items have changed.
     marks = np.random.default_rng(0).uniform(1, 2, len(ids))
     return {
         "factored_items": pa.table(
             {"item_id": ids, "n_users": n_users, "baseline": items.baselines, "mark": marks}
         ),
-        "item_factors": long(
+        "item_factors": long_table(
             "item_id",
             ids,
-            value=led_by(items.baselines, items.vectors),
-            variance=led_by(0, items.variances),
+            value=with_baseline(items.baselines, items.vectors),
+            variance=with_baseline(0, items.variances),
         ),
-        "user_factors": long("user_id", evidence.users, value=led_by(1, users)),
+        "user_factors": long_table("user_id", evidence.users, value=with_baseline(1, users)),
         "dimensions": pa.table({"dimension": dimensions, "prior": priors}),
     }
 

@@ -1,5 +1,7 @@
 """Algorithms that give each user and each item a vector."""
 
+import threading
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -17,24 +19,51 @@ _SIZE = step(
 )
 
 
-def _factorise(bench: Workbench, *, rates: bool) -> dict[str, "pa.Table"]:
-    from threadpoolctl import threadpool_limits
+class _OneBlasThread:
+    """Keeps BLAS on one thread while any fit runs, since more only slow such small products down.
 
+    The setting belongs to the whole process. So the first of several overlapping fits changes it,
+    and the last one to end puts it back.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._limit, self._n_fits = threading.Lock(), ExitStack(), 0
+
+    def __enter__(self) -> None:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if self._n_fits == 0:
+                self._limit.enter_context(threadpool_limits(1, "blas"))
+            self._n_fits += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._n_fits -= 1
+            if self._n_fits == 0:
+                self._limit.close()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
+def _factorise(bench: Workbench, *, rates: bool) -> dict[str, "pa.Table"]:
     from recsql.models import factor_tables
 
-    with threadpool_limits(1, "blas"):  # Its threads only slow such small products down.
+    with _ONE_BLAS_THREAD:
         return factor_tables.factorise(bench, rates=rates)
 
 
 def _recipe(data: Data, steps: Nodes, *, rates: bool) -> Recipe:
-    """`steps` binds everyone's `evidence`, the `own_evidence`, and the `lessons` for the items."""
+    """`steps` binds the `training_rows` that the items' vectors are learned from, the `evidence`
+    that gives each user a vector, and `own_evidence`, which is that of the users in a request."""
     if not data.dialect.solves_equations:
         name, other = ("factors", "residual_knn") if rates else ("als", "rp3beta")
         raise RecsqlError(
             f"{name} needs Python and all ratings in one process, so it runs only on DuckDB and "
             f"PostgreSQL. Use {other}."
         )
-    inputs = {name: name for name in ("size", "lessons", "evidence")}
+    inputs = {name: name for name in ("size", "training_rows", "evidence")}
     steps |= {table: f"factorisation.{table}" for table in _TABLES} | {
         "size": _SIZE,
         "factorisation": Computed(partial(_factorise, rates=rates), inputs),
@@ -61,7 +90,7 @@ def _recipe(data: Data, steps: Nodes, *, rates: bool) -> Recipe:
 def _factors(settings: Settings, data: Data) -> Recipe:
     steps: Nodes = {
         "evidence": "rating_evidence",
-        "lessons": "evidence",
+        "training_rows": "evidence",
         "own_rated": inline("rated", ratings="history"),
         "own_evidence": step("rating_evidence", rated="own_rated"),
     }
@@ -71,7 +100,7 @@ def _factors(settings: Settings, data: Data) -> Recipe:
 def _als(settings: Settings, data: Data) -> Recipe:
     steps: Nodes = {
         "evidence": "like_evidence",
-        "lessons": step("like_evidence", strengths="likes"),
+        "training_rows": step("like_evidence", strengths="likes"),
         "own_evidence": step("like_evidence", strengths="own_strengths"),
     }
     if data.baskets:  # Guests teach the items, and get no vector.

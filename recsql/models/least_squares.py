@@ -18,7 +18,8 @@ _TINY = 1e-30
 
 @dataclass(frozen=True)
 class Items:
-    """A row per item, and in `priors` what holds each dimension of a user's vector near 0."""
+    """What was learned, with a row for each item. `priors` has for each dimension the penalty
+    that pulls a user's vector toward 0."""
 
     vectors: Array
     variances: Array
@@ -26,9 +27,9 @@ class Items:
     priors: Array
 
 
-class Side:
-    """The users or the items, each a row of `weights`. Rows of about the same length are padded
-    to form batches, so that BLAS makes their sums."""
+class Equations:
+    """The normal equations of all users, or of all items, each of which is a row of `weights`.
+    Rows of about the same length are padded to form batches, which BLAS multiplies at once."""
 
     def __init__(self, weights: sparse.csr_matrix, width: int, workers: int) -> None:
         self.weights, self.lengths, self._workers = weights, np.diff(weights.indptr), workers
@@ -53,38 +54,40 @@ class Side:
             start = end
 
     def solve(self, others: Array, ridges: Array, work: Callable[[Array, Array], None]) -> None:
-        """Give `work` some rows at a time, and for each its sum of weight * q qᵀ plus its ridge."""
+        """Call `work` with each batch of rows and their Gram matrices. A row's matrix is the sum
+        of weight * q qᵀ over the vectors q of `others` that it has, plus its ridge on the diagonal.
+        """
         padded = np.vstack([others, np.zeros_like(others[:1])])
 
         def batch(rows: Array, columns: Array, scales: Array | None) -> None:
-            met = padded.take(columns, 0)
-            grams = (met.copy() if scales is None else met * scales).transpose(0, 2, 1) @ met
+            fixed = padded.take(columns, 0)
+            grams = (fixed.copy() if scales is None else fixed * scales).transpose(0, 2, 1) @ fixed
             np.einsum("ijj->ij", grams)[:] += ridges[rows]
             work(rows, grams)
 
         with ThreadPoolExecutor(self._workers) as pool:
             list(pool.map(lambda each: batch(*each), self._batches))
 
-    def improve(self, vectors: Array, others: Array, ridges: Array, wanted: Array) -> Array:
+    def improve(self, vectors: Array, others: Array, ridges: Array, right_hand: Array) -> Array:
         """Move the vectors toward their equations' solutions, by a few conjugate gradient steps.
-        Returns the diagonals, and leaves in `wanted` what is still unmet."""
+        Returns the diagonals of the Gram matrices, and leaves the residuals in `right_hand`."""
         diagonals = ridges.copy()
 
         def steps(rows: Array, grams: Array) -> None:
             diagonal = diagonals[rows] = np.einsum("ijj->ij", grams)
             found = vectors[rows]
-            unmet = wanted[rows] - _times(grams, found)
-            heading = unmet / diagonal
-            size = _dots(unmet, heading)
+            residual = right_hand[rows] - _times(grams, found)
+            direction = residual / diagonal
+            size = _dots(residual, direction)
             for _ in range(_STEPS):
-                effect = _times(grams, heading)
-                stride = size / (_dots(heading, effect) + _TINY)
-                found += stride * heading
-                unmet -= stride * effect
-                scaled = unmet / diagonal
-                last, size = size, _dots(unmet, scaled)
-                heading = scaled + size / (last + _TINY) * heading
-            vectors[rows], wanted[rows] = found, unmet
+                effect = _times(grams, direction)
+                step_size = size / (_dots(direction, effect) + _TINY)
+                found += step_size * direction
+                residual -= step_size * effect
+                scaled = residual / diagonal
+                last, size = size, _dots(residual, scaled)
+                direction = scaled + size / (last + _TINY) * direction
+            vectors[rows], right_hand[rows] = found, residual
 
         self.solve(others, ridges, steps)
         return diagonals
@@ -103,6 +106,7 @@ def _total(values: Array) -> float:
 
 
 def _with(matrix: sparse.csr_matrix, values: Array) -> sparse.csr_matrix:
+    """The same cells with other values."""
     return sparse.csr_matrix((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
@@ -119,7 +123,7 @@ def _basis(columns: Array) -> Array:
 
 
 def _leading(matrix: sparse.csr_matrix, count: int, seed: int) -> tuple[Array, Array, Array]:
-    """About the largest singular values, up to `count`, between their vectors."""
+    """A truncated SVD by power iteration: left vectors, up to `count` values, right vectors."""
     right = np.random.default_rng(seed).standard_normal((matrix.shape[1], count), np.float32)
     for _ in range(3):
         right = _basis(matrix.T @ (matrix @ right))
@@ -143,17 +147,17 @@ def from_likes(
     users, values, items = _leading(targets, min(factors, max(min(targets.shape) // 8, 2)), seed)
     penalty = np.float32(regularization) * values.min()
     vectors = [users * np.sqrt(values) / 2, items * np.sqrt(values) / 2]
-    sides = [Side(each, len(values), workers) for each in (weights, weights.T.tocsr())]
+    equations = [Equations(each, len(values), workers) for each in (weights, weights.T.tocsr())]
     for turn in range(2 * rounds + 1):
         own, other = turn % 2, 1 - turn % 2
-        # Turned to the other side's principal axes, the sum over every zero is a diagonal.
+        # On the principal axes of the fixed vectors, the sum over all unobserved pairs is diagonal.
         squares, axes = np.linalg.eigh(vectors[other].T.astype(float) @ vectors[other])
         if turn == 2 * rounds:
             break
         vectors = [each @ axes.astype(np.float32) for each in vectors]
         ridges = np.tile(squares.astype(np.float32) + penalty, (len(vectors[own]), 1))
-        wanted = (targets.T if own else targets) @ vectors[other]
-        sides[own].improve(vectors[own], vectors[other], ridges, wanted)
+        right_hand = (targets.T if own else targets) @ vectors[other]
+        equations[own].improve(vectors[own], vectors[other], ridges, right_hand)
     found = vectors[1] @ axes[:, ::-1]
     return Items(found, np.zeros_like(found), np.zeros(len(found)), squares[::-1] + penalty)
 
@@ -163,37 +167,39 @@ def from_ratings(
 ) -> Items:
     """Variational Bayes (Lim and Teh 2007), with a variance for each number, so that the noise and
     the priors are learned too. An item's prior mean follows from who rated it, and how many did.
-    Column 0 of either side is its bias."""
+    Column 0 of a user's or an item's vector is its bias."""
     mean, spread = ratings.data.mean(), ratings.data.std() or 1.0
     by_user = _with(ratings, ((ratings.data - mean) / spread).astype(np.float32))
     rows = by_user, by_user.T.tocsr()
-    sides = [Side(_with(each, np.ones_like(each.data)), factors + 1, workers) for each in rows]
+    equations = [
+        Equations(_with(each, np.ones_like(each.data)), factors + 1, workers) for each in rows
+    ]
     vectors, priors, noise = _start(rows, factors, seed)
     variances = [np.zeros_like(each) for each in vectors]
-    audiences, expected = _audiences(sides[0], sides[1], seed), [np.float32(0)] * 2
+    audiences, expected = _audiences(equations[0], equations[1], seed), [np.float32(0)] * 2
     for turn in range(2 * rounds):
         own, other = turn % 2, 1 - turn % 2
-        met, doubts = vectors[other].copy(), variances[other].copy()
-        met[:, 0], doubts[:, 0] = 1, 0
-        left = rows[own].data - vectors[other][:, 0][rows[own].indices]
-        pulls, sums = noise / priors[own], _with(rows[own], left) @ met
-        unmet = sums + pulls * expected[own]
-        diagonals = sides[own].improve(
-            vectors[own], met, sides[own].weights @ doubts + pulls, unmet
+        fixed, uncertainty = vectors[other].copy(), variances[other].copy()
+        fixed[:, 0], uncertainty[:, 0] = 1, 0
+        rest = rows[own].data - vectors[other][:, 0][rows[own].indices]
+        precisions, sums = noise / priors[own], _with(rows[own], rest) @ fixed
+        residual = sums + precisions * expected[own]
+        diagonals = equations[own].improve(
+            vectors[own], fixed, equations[own].weights @ uncertainty + precisions, residual
         )
         found, variances[own] = vectors[own], noise / diagonals
         if turn > 1:
-            explained = found * (sums + unmet + pulls * (found - expected[own]))
-            unsure = _total(variances[own] * (diagonals - pulls))
-            unsure += _total(variances[other][:, 0] * sides[other].lengths)
-            noise = max((_total(left * left) - _total(explained) + unsure) / len(left), 0.01)
+            explained = found * (sums + residual + precisions * (found - expected[own]))
+            unsure = _total(variances[own] * (diagonals - precisions))
+            unsure += _total(variances[other][:, 0] * equations[other].lengths)
+            noise = max((_total(rest * rest) - _total(explained) + unsure) / len(rest), 0.01)
         if own:
             expected[own] = audiences @ (audiences.T @ found)
         priors[own] = ((found - expected[own]) ** 2 + variances[own]).mean(0)
-    items, doubts = vectors[1].astype(float), variances[1].astype(float)
+    items, uncertainty = vectors[1].astype(float), variances[1].astype(float)
     baselines = mean + spread * items[:, 0]
-    items[:, 0], doubts[:, 0] = 1, 0
-    return Items(items, doubts, baselines, noise / priors[0].astype(float))
+    items[:, 0], uncertainty[:, 0] = 1, 0
+    return Items(items, uncertainty, baselines, noise / priors[0].astype(float))
 
 
 def _start(
@@ -222,7 +228,7 @@ def _start(
     )
 
 
-def _audiences(users: Side, items: Side, seed: int) -> Array:
+def _audiences(users: Equations, items: Equations, seed: int) -> Array:
     """A basis of what is known about the items without reading any rating."""
     count = min(_AUDIENCES, len(items.lengths) // 8)
     raters = _leading(
@@ -236,11 +242,11 @@ def solve_users(
     targets: sparse.csr_matrix, weights: sparse.csr_matrix, items: Items, workers: int
 ) -> Array:
     """Exactly what solved_users.sql gives, for every user at once."""
-    wanted = _with(targets, targets.data - weights.data * items.baselines[weights.indices])
-    found, ridges = wanted @ items.vectors, weights @ items.variances + items.priors
+    right_hand = _with(targets, targets.data - weights.data * items.baselines[weights.indices])
+    found, ridges = right_hand @ items.vectors, weights @ items.variances + items.priors
 
     def exactly(rows: Array, grams: Array) -> None:
         found[rows] = np.linalg.solve(grams, found[rows][:, :, None])[:, :, 0]
 
-    Side(weights, found.shape[1], workers).solve(items.vectors, ridges, exactly)
+    Equations(weights, found.shape[1], workers).solve(items.vectors, ridges, exactly)
     return np.asarray(found)

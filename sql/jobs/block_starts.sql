@@ -1,4 +1,6 @@
--- The first id of each block of about block_rows rows. Input: cut (id), a row per unit of work.
+-- One row per block of a job, with the block's first id. A block has about block_rows
+-- rows of the input, and all the rows of one id are in the same block.
+-- Input: cut (id), with a row for each unit of work.
 with running as (
     select id, sum(count(*)) over (order by id) - count(*) as n_before
     from cut

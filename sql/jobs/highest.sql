@@ -1,5 +1,7 @@
--- The k highest rows of each group. A heap of bare numbers finds each group's k-th, so
--- that only the rows that tie with it are sorted. DuckDB only. Input: unfiltered.
+-- The k highest rows of each group, as a window with row_number() would find them, but
+-- sooner. A heap of plain numbers finds each group's k-th value. Rows above it are kept,
+-- and only the rows that tie with it are sorted, to fill the places that are left.
+-- DuckDB only. Input: unfiltered.
 with heaps as (
     select :groups, max(grade(:measure), :depth) as heap
     from unfiltered

@@ -1,5 +1,5 @@
--- A sum over pairs, and a row of zeros for each of some pairs that share no join key.
--- :first and :second are the names of its two ids.
+-- The rows of a sum over pairs, and a row of zeros for each of some pairs that share no
+-- join key. The settings first and second are the names of the sum's two ids.
 -- DuckDB only. Inputs: unfiltered (the sum), unmet (id, other_id).
 with both_kinds as (
     select *, true as has_met from unfiltered

@@ -1,4 +1,4 @@
-"""The sparse product gives what the SQL that it stands in for does, however the work is cut."""
+"""A product gives the same answers as the SQL that it stands in for, however the work is cut."""
 
 import itertools
 import uuid
@@ -11,7 +11,7 @@ import pytest
 
 import recsql
 from recsql.engines.duckdb import DuckDB
-from recsql.jobs import blocks, sums
+from recsql.jobs import blocks, sum_inputs, sums
 from recsql.jobs.products import product
 from recsql.models import ALGORITHMS
 from tests.support import assert_same, random_ratings
@@ -88,6 +88,22 @@ def test_products_equal_sql(shop, monkeypatch, name, settings):
     monkeypatch.setattr(blocks, "_MAX_BLOCK_ROWS", 900)
     monkeypatch.setattr(product, "_TASK_PAIRS", 2**7)
     for found, expected in zip(answers(), in_sql, strict=True):
+        assert_same(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("shop", "name"),
+    [("integers", "auto"), ("integers", "user_knn"), ("uuids", "slope_one")],
+    indirect=["shop"],
+)
+def test_inputs_that_outgrow_memory_give_the_same_answers(shop, monkeypatch, name):
+    def answers():
+        model = shop.model(name, **shop.model(name).settings).fit()
+        return model.rank_all(3), model.predict_many()
+
+    whole = answers()
+    monkeypatch.setattr(sum_inputs, "_free_bytes", lambda engine: 25_000)
+    for found, expected in zip(answers(), whole, strict=True):
         assert_same(found, expected)
 
 

@@ -17,6 +17,7 @@ from recsql.plans.syntax import PairSum
 
 T = TypeVar("T")
 _TASK_JOINED_ROWS = 2**26  # between two looks for Ctrl-C
+_TASK_LOOKUPS = 2**22
 _TASK_PAIRS = 2**18
 _NO_NUMBERS = np.zeros(0, np.uint32)
 _NO_ROWS = Matrix(np.zeros(1, np.uint32), _NO_NUMBERS, np.zeros((0, 0)))
@@ -35,8 +36,8 @@ class Pairs:
 
 
 class Product:
-    """Every pair that meets, with its sums. `nearest` is the k of a shape that sums only a pair's
-    k nearest terms."""
+    """The pairs of ids that meet, which is to say share a join key, and their sums. `nearest` is
+    the k of a shape that sums only each pair's k nearest terms."""
 
     def __init__(
         self, shape: PairSum, left: Operand, right: Operand, workers: int, nearest: int = 0
@@ -70,6 +71,30 @@ class Product:
         Its columns are id, other_id, and the sums s0, s1, …. It has none of the pairs in `without`
         and, if `only` is given, none but those."""
         return [self._table(self._multiplied(first, end, lambda _, pairs: pairs, without, only))]
+
+    def given(self, pairs: pa.Table) -> pa.Table:
+        """The same table for those of some pairs that meet. A repeated pair comes once."""
+        ids, others = self._numbered(pairs)
+        known = (ids >= 0) & (others >= 0)
+        if self._shape.distinct:
+            known &= self.left.ids.numbers(pairs.column(1)) != ids
+        ids, others = ids[known].view(np.uint32), others[known].view(np.uint32)
+        left, right = self._each(lambda operand: operand.by_id, [[self.left], [self.right]])
+        dense = self._dense_operand((left, right), ids, others)
+        # In the dense operand's order, so that each task writes out only a few of its rows.
+        if dense:
+            others, ids = _sorted_once(others, ids)
+        else:
+            ids, others = _sorted_once(ids, others)
+        lookups = np.diff(left.starts).take(ids) if dense else np.diff(right.starts).take(others)
+
+        def task(start: int, stop: int) -> Pairs:
+            some = ids[start:stop], others[start:stop]
+            found = Pairs(*some, self._sums((left, right), *some, dense))
+            return found.take(np.flatnonzero(found.sums[0]))
+
+        shares = np.maximum(lookups / _TASK_LOOKUPS, 1 / _TASK_PAIRS)
+        return self._table(self._each(task, pairwise(edges(shares))))
 
     def _range(self, first: Any, end: Any) -> tuple[int, int]:
         ids = self.left.ids
@@ -183,57 +208,11 @@ class Product:
         return sums
 
 
-class GivenPairs(Product):
-    """Those of some pairs that meet. A pair that is given twice comes once."""
-
-    def __init__(
-        self,
-        shape: PairSum,
-        left: Operand,
-        right: Operand,
-        workers: int,
-        nearest: int,
-        pairs: pa.Table,
-    ) -> None:
-        super().__init__(shape, left, right, workers, nearest)
-        ids, others = self._numbered(pairs)
-        known = (ids >= 0) & (others >= 0)
-        if shape.distinct:
-            known &= self.left.ids.numbers(pairs.column(1)) != ids
-        cells = np.sort(ids[known].astype(np.int64) << 32 | others[known])
-        cells = cells[np.diff(cells, prepend=-1) > 0]
-        self._ids, self._others = (cells >> 32).astype(np.uint32), cells.astype(np.uint32)
-
-    @cached_property
-    def n_pairs(self) -> Array:
-        return np.bincount(self._ids, minlength=len(self.left.ids))
-
-    @cached_property
-    def joined_rows(self) -> Array:
-        """A guess from the usual length of a row, which serves only to report progress."""
-        operands = self.left, self.right
-        return self.n_pairs * min(len(each) / max(len(each.ids), 1) for each in operands)
-
-    def tables(
-        self, first: Any, end: Any, without: pa.Table | None = None, only: pa.Table | None = None
-    ) -> list[pa.Table]:
-        assert without is None and only is None, "The given pairs are the only ones."
-        block = slice(*np.searchsorted(self._ids, self._range(first, end)))
-        ids, others = self._ids[block], self._others[block]
-        left, right = self._each(lambda operand: operand.by_id, [[self.left], [self.right]])
-        dense = self._dense_operand((left, right), ids, others)
-        if dense:  # Each task then writes out its own few rows of the right operand.
-            _, order = grouped(others, len(self.right.ids))
-            ids, others = ids.take(order), others.take(order)
-        lookups = np.diff(left.starts).take(ids) if dense else np.diff(right.starts).take(others)
-
-        def task(start: int, stop: int) -> Pairs:
-            some = ids[start:stop], others[start:stop]
-            pairs = Pairs(*some, self._sums((left, right), *some, dense))
-            return pairs.take(np.flatnonzero(pairs.sums[0]))
-
-        shares = np.maximum(lookups * 16.0 / _TASK_JOINED_ROWS, 1 / _TASK_PAIRS)
-        return [self._table(self._each(task, pairwise(edges(shares))))]
+def _sorted_once(first: Array, second: Array) -> tuple[Array, Array]:
+    """Pairs of numbers in order, without repeats."""
+    cells = np.sort(first.astype(np.int64) << 32 | second)
+    cells = cells[np.diff(cells, prepend=-1) > 0]
+    return (cells >> 32).astype(np.uint32), cells.astype(np.uint32)
 
 
 def sum_columns(pairs: Pairs) -> dict[str, Array]:
