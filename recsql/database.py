@@ -10,7 +10,7 @@ from recsql.data import edits, install, loading, opening, other_sources, refitti
 from recsql.data.items import load_items
 from recsql.data.reports import Choices, ItemsReport, LoadReport
 from recsql.engines import open_engine
-from recsql.engines.base import Rows
+from recsql.engines.base import Rows, Tracer
 from recsql.engines.options import Options
 from recsql.errors import RecsqlError
 from recsql.model import Model, Prediction
@@ -41,13 +41,16 @@ def connect(
     compute: str = "local",
     create: bool = True,
     show_progress: bool = False,
+    tracer: Tracer | None = None,
 ) -> "Database":
     """Open recsql in memory, a DuckDB file or connection, a SQLAlchemy URL or engine, or Spark.
 
     With `create=False`, a missing file or installation is an error. On PostgreSQL, `compute`
-    says where jobs run: in an embedded DuckDB ("local"), or on the "server".
+    says where jobs run: in an embedded DuckDB ("local"), or on the "server". A `tracer` is
+    called with the text and the seconds of each statement that recsql runs.
     """
-    engine = open_engine(target, Options(schema, read_only, memory_limit, compute), create=create)
+    how = Options(schema, read_only, memory_limit, compute, tracer)
+    engine = open_engine(target, how, create=create)
     installation = Installation(engine, progress.bar if show_progress else progress.silent)
     try:
         opening.open_installation(installation, create=create, define_texts=views.define_all)
@@ -305,9 +308,13 @@ class Database:
         """Why the default ranker gives this item its place."""
         return self._default(DEFAULT_RANKER).explain(user, item, **options)
 
-    def grant(self, role: str) -> None:
-        """Let a PostgreSQL role ask for recommendations, without reading anyone's ratings."""
-        grants.grant(self.installation, role)
+    def grant(self, role: str, *, trusted: bool = False) -> None:
+        """Let a PostgreSQL role ask for recommendations, without reading anyone's ratings.
+
+        Under row-level security, it gets a visitor's list for a user whose rows it may not see.
+        A `trusted` role, such as a web server's, may ask about any user.
+        """
+        grants.grant(self.installation, role, trusted=trusted)
 
     def status(self) -> Status:
         return status(self.installation)

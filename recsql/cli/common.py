@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from recsql import ALGORITHMS, LIST_OPTIONS, Database, Model, connect, targets
-from recsql.cli.output import FORMATS
+from recsql.cli.output import FORMATS, note
 from recsql.errors import NeedsUpgradeError, RecsqlError
 
 Options = dict[str, Any]
@@ -69,6 +69,7 @@ database_options = together(
         type=click.Choice(["local", "server"]),
         help="Where jobs on PostgreSQL run. Default: local, in an embedded DuckDB.",
     ),
+    flag("--trace", "Print each statement and its seconds to standard error."),
 )
 format_option = click.option(
     "--format", "form", type=click.Choice(FORMATS), help="Default: table on a terminal, else csv."
@@ -130,6 +131,8 @@ def opened(options: Options, *, write: bool = False, create: bool = False) -> It
     how: Options = given(options, ("schema", "memory_limit", "compute")) | {
         "show_progress": sys.stderr.isatty()
     }
+    if options.pop("trace", None):
+        how["tracer"] = _print_statement
     if not write and targets.is_data_file(target):
         with connect(**how) as db:
             _load_file(db, target, given(options, _FILE_ONLY))
@@ -149,6 +152,10 @@ def opened(options: Options, *, write: bool = False, create: bool = False) -> It
         if new and _is_empty(target, how):
             new.unlink()
         raise
+
+
+def _print_statement(statement: str, seconds: float) -> None:
+    note(f"-- {seconds:.4f} s\n{statement};")
 
 
 def _is_empty(target: str, how: Options) -> bool:

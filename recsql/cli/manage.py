@@ -82,10 +82,11 @@ def sql(query: str, form: str | None, **options: Any) -> None:
 @click.command()
 @common.database_options
 @click.argument("role")
-def grant(role: str, **options: Any) -> None:
+@click.option("--trusted", is_flag=True, help="Any user, even under row-level security.")
+def grant(role: str, trusted: bool, **options: Any) -> None:
     """Let a PostgreSQL role ask for recommendations."""
     with common.opened(options, write=True) as db:
-        db.grant(role)
+        db.grant(role, trusted=trusted)
     say(f"{role} may now ask for recommendations.")
 
 

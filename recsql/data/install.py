@@ -12,7 +12,7 @@ from recsql.state.installation import VERSION, Installation
 def install(installation: Installation) -> None:
     engine = installation.engine
     with installation.change(Catalog(secrets.token_hex(3), VERSION)) as catalog:
-        if engine.objects(functions=()) is None:
+        if engine.objects() is None:
             engine.create_schema()
             catalog.made_schema = True
         tables = migrate.TABLES if engine.stores_ratings else ("recsql_catalog",)
@@ -38,7 +38,10 @@ def uninstall(installation: Installation, *, delete_ratings: bool) -> list[str]:
         names = sorted(catalog.objects)
         for kind in ("function", "view", "table", "sequence"):
             for name in reversed([n for n, k in catalog.objects.items() if k == kind]):
-                installation.release(catalog, name)
+                if name not in engine.guard:
+                    installation.release(catalog, name)
+        engine.drop_guard()
+        catalog.objects.clear()
     if catalog.made_schema:
         try:
             engine.drop_schema()

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from recsql.data import install, store
 from recsql.errors import NeedsUpgradeError, RecsqlError, advise
 from recsql.serving.handles import Handle
-from recsql.state import definitions, migrate, relations
+from recsql.state import definitions, list_tables, migrate, relations, rights
 from recsql.state.catalog import Catalog
 from recsql.state.installation import VERSION, Installation
 
 Define = Callable[[Installation, Catalog], None]
+# Before this version, default privileges could open our objects to a role.
+_FIRST_GUARDED = [0, 3, 0]
 
 
 def _number(version: str) -> list[int]:
@@ -67,8 +69,13 @@ def _upgrade(installation: Installation, define_texts: Define) -> None:
     with engine.transaction():
         if (revision := _revision(installation)) != migrate.revisions()[-1]:
             migrate.upgrade(engine, revision)
+        old, granted = Catalog.loads(installation.read()), []
+        if _number(old.version) < _FIRST_GUARDED:
+            granted = engine.close_unguarded(rights.owned(engine, old))
         with installation.change() as catalog:
             catalog.version = VERSION
+            _drop_internal_functions(installation, catalog)
+            definitions.define_guard(installation, catalog)
             if engine.stores_ratings and not catalog.origin:
                 store.take_stock(engine, catalog)
             data = installation.data(catalog)
@@ -81,7 +88,18 @@ def _upgrade(installation: Installation, define_texts: Define) -> None:
             if not catalog.origin or engine.locate([*filter(None, catalog.origin.ratings.name)]):
                 definitions.define(installation, catalog)
             define_texts(installation, catalog)
+            for role in granted:
+                list_tables.tables(engine, catalog)  # This forgets the tables that were dropped.
+                engine.grant(role, rights.owned(engine, catalog), trusted=False)
     installation.changed()
+
+
+def _drop_internal_functions(installation: Installation, catalog: Catalog) -> None:
+    """Each version has its own. They are made again if this version needs them."""
+    for name, kind in list(catalog.objects.items()):
+        is_internal = kind == "function" and name.startswith("recsql_")
+        if is_internal and name not in installation.engine.guard:
+            installation.release(catalog, name)
 
 
 def _refit(installation: Installation) -> None:

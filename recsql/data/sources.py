@@ -8,8 +8,8 @@ from typing import Any
 from recsql import ids
 from recsql.checks import check_number
 from recsql.data import id_types, store
-from recsql.data.items import text_columns
-from recsql.data.reports import Choices
+from recsql.data.items import text_columns, vector_columns
+from recsql.data.reports import Choices, reported_columns
 from recsql.engines.base import Engine
 from recsql.engines.types import is_integer, is_number, is_plain_text, is_time, is_zoned
 from recsql.errors import RecsqlError
@@ -49,6 +49,19 @@ def _id_kind(
         if not engine.run(f"select 1 from {engine.name(table)} where {odd} limit 1").rows:
             return "integer", "bigint"
     return "exact", None if is_plain_text(kind) else "varchar"
+
+
+def _id_kinds(engine: Engine, table: ForeignTable, types: dict[str, str]) -> dict[str, ids.Kind]:
+    """The kinds of the user's and the item's id. Adds the casts that they need to `table`."""
+    kinds: dict[str, ids.Kind] = {}
+    for role, column in table.columns.items():
+        if role.startswith(("user", "item")):
+            kinds[role], cast = _id_kind(engine, table.name, column, types[column])
+            table.casts |= {role: cast} if cast else {}
+    user_kinds = {kind for role, kind in kinds.items() if role != "item"}
+    if "user_2" in kinds and user_kinds not in ({"integer"}, {"uuid"}):
+        kinds["user"], table.casts["any_user"] = "exact", "varchar"
+    return {"user_id": kinds.get("user", "integer"), "item_id": kinds["item"]}
 
 
 def _find(
@@ -102,10 +115,7 @@ def _ratings_table(
     )
     found, left_out = ForeignTable(name, dict(chosen.columns)), list(chosen.left_out)
     columns = found.columns
-    kinds: dict[str, ids.Kind] = {"user_id": "integer"}
-    for role in filter(columns.__contains__, ("user", "item")):
-        kinds[f"{role}_id"], cast = _id_kind(engine, name, columns[role], types[columns[role]])
-        found.casts |= {role: cast} if cast else {}
+    kinds = _id_kinds(engine, found, types)
     if "time" in columns and is_number(types[columns["time"]]):
         found.casts["time"] = _epoch_unit(engine, found)
     elif "time" in columns and is_zoned(types[columns["time"]]):
@@ -120,7 +130,8 @@ def _ratings_table(
         if "time" in found.casts or not is_plain:
             left_out.append(columns.pop("clock"))
     origin = Origin(found, implicit=implicit or (chosen.implicit and "rating" in columns))
-    return origin, kinds, Choices(columns, left_out, notes=chosen.notes)
+    reported = reported_columns(columns, implicit=origin.implicit)
+    return origin, kinds, Choices(reported, left_out, notes=chosen.notes)
 
 
 def _items_table(
@@ -155,6 +166,7 @@ def use(
 ) -> Choices:
     engine, texts = installation.engine, None
     installation.require_writable()
+    engine.refuse_publication()
     origin, kinds, choices = _ratings_table(installation, table, rules.implicit, roles)
     origin.duplicates = rules.duplicates
     if rules.unrated is not None:
@@ -177,6 +189,8 @@ def use(
             catalog.origin, catalog.baskets = origin, "basket" in origin.ratings.columns
         if texts or "items" not in catalog.objects:
             catalog.text_columns = texts or ["title"]
+            columns = engine.columns(engine.name(origin.items.name)) if origin.items else {}
+            catalog.vector_columns = vector_columns(columns)
         catalog.scale, catalog.event_weights = rules.scale, rules.event_weights | weights
         definitions.define(installation, catalog)
     return replace(choices, event_weights=weights)
@@ -184,16 +198,19 @@ def use(
 
 def _check_rows(engine: Engine, data: Plan, origin: Origin, rules: Rules) -> None:
     """Read the table once, so that a value of the wrong type is found now."""
-    from recsql.reading import far_marker
+    from recsql.reading import column_marker
 
     engine.run(data.render("source_rows", "max(rating), max(quantity), max(rated_at)"))
     if origin.duplicates == "error":
         store.refuse_repeats(engine, data)
     if origin.has_ratings and not rules.scale and origin.unrated is None:
-        values = engine.run(f"{data.render('events', 'distinct rating')} limit {_SAMPLE}").rows
-        if (marker := far_marker(value for (value,) in values if value is not None)) is not None:
+        counts = engine.run(
+            f"select rating, count(*) from ({data.render('events', 'rating')}) as t "
+            f"where rating is not null group by rating limit {_SAMPLE}"
+        ).rows
+        if (marker := column_marker(dict(counts), allow_outliers=True)) is not None:
             raise RecsqlError(
-                f'{marker:g} lies far from the other ratings. If it means "not rated", pass '
+                f'{marker:g} stands out from the other ratings. If it means "not rated", pass '
                 f"--unrated {marker:g}. Otherwise pass --scale with the lowest and highest rating."
             )
 

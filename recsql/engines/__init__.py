@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection, connect
 from recsql.engines.base import Engine
 from recsql.engines.duckdb import DuckDB
 from recsql.engines.duckdb_files import open_file
+from recsql.engines.duckdb_memory import leave_room_for_python
 from recsql.engines.options import Options
 from recsql.errors import RecsqlError
 
@@ -24,14 +25,14 @@ def is_url(target: object) -> bool:
 
 def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
     schema, read_only = how.schema, how.read_only
-    options = (schema, read_only, how.memory_limit)
+    options = (schema, read_only, how.memory_limit, how.tracer)
     package = type(target).__module__.split(".")[0]
     if isinstance(target, DuckDBPyConnection):
         return DuckDB(target, lambda: None, *options)
     if package == "pyspark":
         from recsql.engines.spark import Spark
 
-        return Spark(target, schema, read_only)
+        return Spark(target, schema, read_only, how.tracer)
     if package == "sqlalchemy" or (is_url(target) and not re.match(r"\w+:[^/]", target)):
         url = parsed_url(target)
         if url.get_backend_name() != "duckdb":
@@ -57,6 +58,7 @@ def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
             "connection, a SQLAlchemy engine or a SparkSession."
         )
     try:
+        leave_room_for_python(connection)
         return DuckDB(connection, connection.close, *options)
     except RecsqlError:
         connection.close()

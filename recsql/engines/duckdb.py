@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import duckdb
 
 from recsql.engines import duckdb_objects, forks
-from recsql.engines.base import Engine, Function, Rows, unique
+from recsql.engines.base import Engine, Function, Rows, Tracer, unique
+from recsql.engines.duckdb_memory import size_in_bytes
 from recsql.engines.duckdb_statements import only_reads, translated_errors
 from recsql.engines.interrupts import interruptibly
 from recsql.errors import DatabaseError, RecsqlError
@@ -29,7 +30,6 @@ T = TypeVar("T")
 _LOCKS: dict[tuple[str, str], threading.RLock] = defaultdict(threading.RLock)
 _FINDS_NAMES = ("python_enable_replacements", "enable_external_access")
 _ROW_GROUP = 122_880
-_UNITS = {"bytes": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50}
 
 
 class _Cursor:
@@ -55,8 +55,9 @@ class DuckDB(Engine):
         schema: str | None,
         read_only: bool,
         memory_limit: str | None,
+        tracer: Tracer | None = None,
     ) -> None:
-        self._connection, self._release = connection, release
+        self._connection, self._release, self.tracer = connection, release, tracer
         self._local = threading.local()
         self._cursors: weakref.WeakSet[_Cursor] = weakref.WeakSet()
         self._setup = threading.RLock()
@@ -102,21 +103,35 @@ class DuckDB(Engine):
                 self.run(f"set search_path = {DUCKDB.literal(path)}")
                 return
 
-    def _ask(self, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+    def _ask(self, sql: str, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+        """Do the `work` that runs `sql`, so that Ctrl-C can stop it."""
         connection = self._cursor().connection
-        with translated_errors():
+        with self.traced(sql), translated_errors():
             return interruptibly(lambda: work(connection), connection.interrupt)
 
     def run(self, sql: str, params: Any = None) -> Rows:
-        return self._ask(lambda connection: _fetch(connection, sql, params))
+        return self._ask(sql, lambda connection: _fetch(connection, sql, params))
 
     def run_brief(self, sql: str) -> Rows:
         """Handing the query to another thread would take about as long as running it."""
-        with translated_errors():
-            return _fetch(self._cursor().connection, sql)
+        connection = self._cursor().connection
+        with self.traced(sql), translated_errors():
+            return _fetch(connection, sql)
 
     def arrow(self, sql: str) -> "pa.Table":
-        return self._ask(lambda connection: connection.sql(sql).to_arrow_table())
+        return self._ask(sql, lambda connection: connection.sql(sql).to_arrow_table())
+
+    @contextmanager
+    def batches(self, sql: str) -> Iterator[Iterable["pa.Table"]]:
+        import pyarrow as pa
+
+        def tables(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
+            yield reader.schema.empty_table()
+            for batch in reader:
+                yield pa.Table.from_batches([batch])
+
+        with self._ask(sql, lambda c: c.sql(sql).to_arrow_reader(_ROW_GROUP)) as reader:
+            yield tables(reader)
 
     def run_user(self, sql: str, params: Any = None) -> Rows:
         with self._guarded(sql):
@@ -124,7 +139,7 @@ class DuckDB(Engine):
 
     def frame(self, sql: str, params: Any = None) -> "pd.DataFrame":
         with self._guarded(sql):
-            return self._ask(lambda connection: connection.execute(sql, params).df())
+            return self._ask(sql, lambda connection: connection.execute(sql, params).df())
 
     @contextmanager
     def _guarded(self, sql: str) -> Iterator[None]:
@@ -151,24 +166,13 @@ class DuckDB(Engine):
             f"where database_name = {DUCKDB.literal(self._catalog)} and {test}"
         )
 
-    def objects(self, functions: Iterable[str] | None = None) -> set[str] | None:
+    def objects(self) -> set[str] | None:
         ours = f"lower(schema_name) = lower({DUCKDB.literal(self.schema)})"
         if not self.run(self._listed("schema", ours)).rows:
             return None
-        lists_functions = functions is None or any(map(self._may_exist, functions))
-        kinds = ("table", "view", "sequence", *["function"] * lists_functions)
+        kinds = ("table", "view", "sequence", "function")
         listed = self.run(" union all ".join(self._listed(kind, ours) for kind in kinds))
         return {name.lower() for _, name in listed.rows}
-
-    def _may_exist(self, function: str) -> bool:
-        """Far quicker than listing all functions. No macro takes this call, so only its name is
-        looked up; on a cursor of its own, since the failure ends a transaction."""
-        with self._setup, translated_errors(), self._connection.cursor() as cursor:
-            try:
-                cursor.execute(f"describe select {self.name([function])}({unique('no')} := 0)")
-            except duckdb.Error as error:
-                return not isinstance(error, duckdb.CatalogException)
-        return True
 
     def installations(self) -> list[str]:
         return [row[0] for row in self.run(self._listed("table", "name = 'recsql_catalog'")).rows]
@@ -286,8 +290,7 @@ class DuckDB(Engine):
         return self.run_brief(f"select current_setting('{name}')").rows[0][0]
 
     def memory(self) -> int:
-        amount, unit = self._setting("memory_limit").split()
-        return int(float(amount) * 2 ** _UNITS[unit])
+        return size_in_bytes(self._setting("memory_limit"))
 
     def free_disk(self) -> int:
         spill = Path(self._setting("temp_directory") or ".").absolute()

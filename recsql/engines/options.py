@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from recsql.engines.base import Tracer
 from recsql.errors import RecsqlError
 
 _SIZE = re.compile(r"(?i)\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b|bytes?)\s*")
@@ -15,10 +16,15 @@ class Options:
     read_only: bool
     memory_limit: str | None
     compute: str
+    tracer: Tracer | None = None
 
     def __post_init__(self) -> None:
         if self.compute not in ("local", "server"):
             raise RecsqlError(f'compute is "local" or "server", not {self.compute!r}.')
+        if not (self.tracer is None or callable(self.tracer)):
+            raise RecsqlError(
+                f"tracer is a function of a statement and its seconds, not {self.tracer!r}."
+            )
 
 
 def in_bytes(size: object) -> int:

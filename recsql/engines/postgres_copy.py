@@ -1,7 +1,7 @@
 """Move rows between PostgreSQL and Arrow with COPY, as CSV that Arrow reads and writes."""
 
 import io
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import psycopg
 import pyarrow as pa
@@ -19,75 +19,84 @@ _TO_ARROW = {
     "timestamptz": pa.timestamp("us", "UTC"),
 }
 _FROM_ARROW = {kind: name for name, kind in _TO_ARROW.items()}
-_NUMERIC = psycopg.postgres.types["numeric"].oid
-_DIGITS = 38
-_BLOCK_BYTES = 1 << 24
+_BATCH_BYTES = 1 << 23
+_BATCH_ROWS = 100_000
 
 
 def _arrow_type(column: psycopg.Column) -> pa.DataType:
-    """Every other type, a UUID or an array for one, comes as its text."""
-    name = column.type_display
-    if name.endswith("[]"):
+    """A numeric comes as a double. Every other type, such as a UUID or an array, comes as text."""
+    if column.type_display.endswith("[]"):
         return pa.string()
-    digits, scale = column.precision or _DIGITS + 1, column.scale or 0
-    if column.type_code == _NUMERIC and 0 <= scale <= digits <= _DIGITS:
-        return pa.decimal128(digits, scale)
-    return _TO_ARROW.get(name.split("(")[0], pa.string())
+    name = column.type_display.split("(")[0]
+    return pa.float64() if name == "numeric" else _TO_ARROW.get(name, pa.string())
 
 
-def _number(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A `numeric` of no declared size. Whole ones, such as sums of hashes, stay exact."""
-    try:
-        return texts.cast(pa.decimal128(_DIGITS, 0))
-    except pa.ArrowInvalid:
-        return texts.cast(pa.float64())
+def _sent(name: str, kind: pa.DataType) -> str:
+    """A column as it is sent. Arrow reads only years of four digits, so other times are null."""
+    if not pa.types.is_temporal(kind):
+        return name
+    is_zoned = kind == _TO_ARROW["timestamptz"]
+    # An old date's zone may be a number of seconds from UTC, which Arrow cannot read either.
+    time = f"({name} at time zone 'UTC')" if is_zoned else name
+    sent = f"{time}::text || 'Z'" if is_zoned else time
+    return f"case when {time} >= '0001-01-01' and {time} < '10000-01-01' then {sent} end"
 
 
-def _append_lines(text: bytearray, copy: psycopg.Copy) -> None:
-    """psycopg waits for a line, and libpq hands over those that came with it. Having psycopg read
-    each would take three times as long as the server does to send them."""
-    wire = copy.connection.pgconn
+def copy_out(query: str, columns: Sequence[psycopg.Column]) -> str:
+    """The statement whose output `read` takes."""
+    kinds = {f"c{position}": _arrow_type(column) for position, column in enumerate(columns)}
+    cells = ", ".join(_sent(name, kind) for name, kind in kinds.items())
+    select = f"select {cells} from ({query}\n) as t ({', '.join(kinds)})"
+    return f"copy ({select}) to stdout (format csv)"
+
+
+def _chunks(copy: psycopg.Copy) -> Iterator[bytearray]:
+    """The lines of a COPY, some megabytes at a time.
+
+    psycopg waits for a line, and then libpq hands over those that came with it. Having psycopg
+    read each line would take three times as long as the server does to send it.
+    """
+    wire, text = copy.connection.pgconn, bytearray()
     for line in copy:
         size = len(line)
         while size > 0:
             text += line
+            if len(text) >= _BATCH_BYTES:
+                yield text
+                text = bytearray()
             size, line = wire.get_copy_data(1)
         if size < 0:
             result, *_ = iter(wire.get_result, None)
             if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
                 raise psycopg.errors.error_from_result(result, copy.connection.info.encoding)
-            return
+            break
+    yield text
 
 
-def read(cursor: psycopg.Cursor[Any], sql: str) -> pa.Table:
-    cursor.execute(f"select * from ({sql}\n) as t limit 0".encode(), prepare=False)
-    columns = cursor.description or []
+def read(copy: psycopg.Copy, columns: Sequence[psycopg.Column]) -> Iterator[pa.Table]:
     kinds = {str(position): _arrow_type(column) for position, column in enumerate(columns)}
-    # A line of our own comes first, since Arrow refuses no lines and strips a leading U+FEFF.
-    text = bytearray((",".join(kinds) + "\n").encode())
-    with cursor.copy(f"copy ({sql}\n) to stdout (format csv)".encode()) as copy:
-        _append_lines(text, copy)
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(pa.py_buffer(text)),
-        pyarrow.csv.ReadOptions(block_size=_BLOCK_BYTES),
-        pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        pyarrow.csv.ConvertOptions(
-            column_types=kinds,
-            null_values=[""],
-            true_values=["t"],
-            false_values=["f"],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        ),
-    )
-    arrays = [
-        _number(array) if array.type == pa.string() and column.type_code == _NUMERIC else array
-        for array, column in zip(table.columns, columns, strict=True)
-    ]
-    return pa.table(arrays, names=[column.name for column in columns])
+    # Each chunk gets a header, since Arrow refuses an empty text and strips a leading U+FEFF.
+    header = (",".join(kinds) + "\n").encode()
+    for chunk in _chunks(copy):
+        text = header + chunk
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(text)),
+            pyarrow.csv.ReadOptions(block_size=len(text), use_threads=False),
+            pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=kinds,
+                null_values=[""],
+                true_values=["t"],
+                false_values=["f"],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+        yield table.rename_columns([column.name for column in columns])
 
 
 def column_type(kind: pa.DataType) -> str:
+    """The PostgreSQL type that holds an Arrow type."""
     if pa.types.is_timestamp(kind):
         return "timestamptz" if kind.tz else "timestamp"
     if pa.types.is_decimal(kind) or kind == pa.uint64():
@@ -95,9 +104,8 @@ def column_type(kind: pa.DataType) -> str:
     return _FROM_ARROW.get(kind, "int8" if pa.types.is_integer(kind) else "text")
 
 
-def write(cursor: psycopg.Cursor[Any], table: str, rows: pa.Table) -> None:
-    with cursor.copy(f"copy {table} from stdin (format csv)".encode()) as copy:
-        for batch in rows.to_batches(100_000):
-            text = io.BytesIO()
-            pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
-            copy.write(text.getvalue())
+def write(copy: psycopg.Copy, rows: pa.Table) -> None:
+    for batch in rows.to_batches(_BATCH_ROWS):
+        text = io.BytesIO()
+        pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
+        copy.write(text.getvalue())

@@ -3,13 +3,13 @@
 import json
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from pyspark.errors import PySparkException
 
-from recsql.engines.base import Engine, Rows, reported, unique
+from recsql.engines.base import Engine, Rows, Tracer, reported, unique
 from recsql.errors import DatabaseError, RecsqlError
 from recsql.plans.dialects import SPARK, split_name
 
@@ -35,20 +35,22 @@ class Spark(Engine):
     works_in_blocks = False
     shares_steps = False
 
-    def __init__(self, spark: Any, schema: str | None, read_only: bool) -> None:
-        self._spark, self.read_only = spark, read_only
+    def __init__(
+        self, spark: Any, schema: str | None, read_only: bool, tracer: Tracer | None
+    ) -> None:
+        self._spark, self.read_only, self.tracer = spark, read_only, tracer
         self.schema = (schema or spark.catalog.currentDatabase()).lower()
         self.named_schema = bool(schema)
         self._home = SPARK.quote(*split_name(self.schema))
         self._lock = threading.RLock()
 
     def run(self, sql: str, params: Any = None) -> Rows:
-        with reported(*_ERRORS):
+        with self.traced(sql), reported(*_ERRORS):
             result = self._spark.sql(sql, params)
             return Rows(result.columns, [tuple(row) for row in result.collect()])
 
     def arrow(self, sql: str) -> "pa.Table":
-        with reported(*_ERRORS):
+        with self.traced(sql), reported(*_ERRORS):
             return self._spark.sql(sql).toArrow()
 
     def frame(self, sql: str, params: Any = None) -> "pd.DataFrame":
@@ -56,7 +58,8 @@ class Spark(Engine):
             current = self._spark.catalog.currentCatalog(), self._spark.catalog.currentDatabase()
             self.run(f"use {self._home}")
             try:
-                frame: pd.DataFrame = self._spark.sql(sql, params).toArrow().to_pandas()
+                with self.traced(sql):
+                    frame: pd.DataFrame = self._spark.sql(sql, params).toArrow().to_pandas()
             finally:
                 self.run(f"use {SPARK.quote(*current)}")
         return frame
@@ -65,7 +68,7 @@ class Spark(Engine):
         with reported(*_ERRORS):
             return dict(self._spark.sql(f"select * from {table} as t").dtypes)
 
-    def objects(self, functions: Iterable[str] | None = None) -> set[str] | None:
+    def objects(self) -> set[str] | None:
         if not self._spark.catalog.databaseExists(self._home):
             return None
         listed = self.run(f"show tables in {self._home}").rows
@@ -114,7 +117,7 @@ class Spark(Engine):
         return name
 
     def scratch(self, sql: str) -> str:
-        with reported(*_ERRORS):
+        with self.traced(sql), reported(*_ERRORS):
             return self._keep(self._spark.sql(sql), self.scratch_name())
 
     def drop_scratch(self, name: str) -> None:
@@ -169,7 +172,8 @@ class Spark(Engine):
 
     def publish(self, table: str, sql: str, *, exists: bool) -> None:
         if table.startswith("recsql_scratch"):
-            self._keep(self._spark.sql(sql), table)
+            with self.traced(sql):
+                self._keep(self._spark.sql(sql), table)
         else:
             self.create_table(table, sql)
 
@@ -200,11 +204,11 @@ class Spark(Engine):
         if not _URL.match(path):
             super().replace_parquet(sql, path)
             return
-        with reported(*_ERRORS):
+        with self.traced(sql), reported(*_ERRORS):
             self._spark.sql(sql).localCheckpoint().write.mode("overwrite").parquet(path)
 
     def write_parquet(self, sql: str, path: str) -> None:
-        with reported(*_ERRORS):
+        with self.traced(sql), reported(*_ERRORS):
             self._spark.sql(sql).write.parquet(path)
 
     def close(self) -> None:

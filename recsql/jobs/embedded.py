@@ -47,8 +47,22 @@ class EmbeddedJob(BlockJob):
             return super().copied(plan, name)
         query = plan.render(name, _NEEDED.get(name, "*"))
         if query not in self.tables:
-            self.tables[query] = self._typed(plan, self.home.arrow(query))
+            self._fetch(plan, query)
         return plan.instead({name: self.tables[query]})
+
+    def _fetch(self, plan: Plan, query: str) -> None:
+        """Copy the server's rows a batch at a time, so that the embedded engine can spill them."""
+        with self.home.snapshot(), self.home.batches(query) as batches:
+            for rows in batches:
+                # Arrow holds a UUID as text.
+                texts = [field.name for field in rows.schema if "string" in str(field.type)]
+                uuids = {c: "uuid" for c in texts if c.removeprefix("other_") in plan.not_text}
+                with self.engine.lent(rows) as lent:
+                    select = self.engine.typed(lent, uuids)
+                    if query in self.tables:
+                        self.append(self.tables[query].sql, [select])
+                    else:
+                        self.tables[query] = self.source(self.engine.scratch(select))
 
 
 def reads_local(plan: Plan, name: str) -> bool:

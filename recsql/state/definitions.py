@@ -7,7 +7,7 @@ from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, Source
-from recsql.state import relations
+from recsql.state import relations, rights
 from recsql.state.catalog import Catalog, Fit
 from recsql.state.functions import VERBS, function_name, functions
 from recsql.state.installation import Installation
@@ -31,8 +31,13 @@ def define_views(installation: Installation, catalog: Catalog) -> None:
     views = {}
     if catalog.origin:
         views["ratings"] = data.render("ratings")
-        if catalog.origin.items and engine.can_store_view_of(catalog.origin.items.name):
-            views["items"] = data.render("items")
+        if (items := catalog.origin.items) and engine.can_store_view_of(items.name):
+            installation.claim(catalog, {"items": "view"})
+            engine.create_items_view(
+                items.name,
+                items.columns,
+                lambda table: installation.data(catalog, lambda _: table).render("items"),
+            )
     for name in _INPUTS:
         if engine.functions_need_views:
             views[input_view(catalog, name)] = data.render(name)
@@ -48,7 +53,7 @@ def store_views(
 ) -> None:
     installation.claim(catalog, dict.fromkeys(views, "view"))
     for name, select in views.items():
-        installation.engine.create_view(name, select, foreign=foreign, shared=name == "items")
+        installation.engine.create_view(name, select, foreign=foreign)
 
 
 def _function_names(model: str) -> set[str]:
@@ -97,10 +102,16 @@ def _publish(installation: Installation, catalog: Catalog, scorer: Scorer, fit: 
     fit.views = list(views)
 
 
+def define_guard(installation: Installation, catalog: Catalog) -> None:
+    """The checks that every view and function makes on its caller, on an engine with roles."""
+    engine = installation.engine
+    if engine.guard:
+        installation.claim(catalog, engine.guard)
+        engine.create_guard(rights.owned(engine, catalog), rights.queries(engine, catalog))
+
+
 def define(installation: Installation, catalog: Catalog) -> None:
-    if guard := installation.engine.guard:
-        installation.claim(catalog, {guard: "function"})
-        installation.engine.create_guard()
+    define_guard(installation, catalog)
     define_views(installation, catalog)
     define_functions(installation, catalog, *relations.model_names(catalog))
 
@@ -109,7 +120,8 @@ def undefine(installation: Installation, catalog: Catalog) -> None:
     """Drop what `define` made, as is needed before an id changes its type."""
     kinds = ("table",) if catalog.origin else ("table", "view")  # A view would lock its source.
     ours = {name for name, kind in catalog.objects.items() if kind in kinds}
-    installation.engine.lock([name] for name in ours - {"recsql_catalog", "recsql_version"})
+    unchanged = {"recsql_catalog", "recsql_version", *installation.engine.guard}
+    installation.engine.lock([name] for name in ours - unchanged)
     names = [name for model in relations.model_names(catalog) for name in _function_names(model)]
     views = [*VIEWS, *(view for fit in catalog.fits.values() for view in fit.views)]
     for name in (*names, *views, *(input_view(catalog, name) for name in _INPUTS), *_INPUTS):

@@ -14,7 +14,7 @@ from recsql.errors import DatabaseError, RecsqlError
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan
 from recsql.progress import Progress, silent
-from recsql.state import relations
+from recsql.state import relations, rights
 from recsql.state.catalog import Catalog
 
 VERSION = "0.3.0"
@@ -113,7 +113,7 @@ class Installation:
                 with engine.fit_transaction() if fits else engine.transaction():
                     catalog = catalog or Catalog.loads(self.read())
                     engine.allow_deletes(_tables(catalog))  # of an older version
-                    with engine.keeping_rights(catalog.objects, lambda: self.shared(catalog)):
+                    with engine.keeping_rights(lambda: rights.owned(engine, catalog)):
                         yield catalog
                     if "recsql_catalog" in catalog.objects:
                         engine.allow_deletes(_tables(catalog))
@@ -122,12 +122,6 @@ class Installation:
             finally:
                 self.changed()
 
-    def shared(self, catalog: Catalog) -> list[str]:
-        """The tables and views that a granted role may read. None holds anyone's ratings."""
-        lists = [parts[-1] for parts in catalog.outputs if self.engine.is_ours(parts[:1])]
-        names = ("recsql_catalog", "recsql_version", "items", *lists)
-        return [name for name in names if name in catalog.objects]
-
     def changed(self) -> None:
         """Call after a commit, so that every connection of this process reads the catalog anew."""
         Engine.last_change = object()
@@ -135,7 +129,7 @@ class Installation:
     def claim(self, catalog: Catalog, wanted: Mapping[str, str]) -> None:
         """Record names, with their kinds, as ours. A name that someone else uses is an error."""
         if new := wanted.keys() - catalog.objects.keys():
-            taken = self.engine.objects([name for name in new if wanted[name] == "function"])
+            taken = self.engine.objects()
             if clashes := sorted(new & (taken or set())):
                 raise RecsqlError(
                     f"Schema {self.engine.schema} already has {', '.join(clashes)}, which recsql "

@@ -24,7 +24,7 @@ def as_app(url):
     return url.replace("analyst", "app")
 
 
-def assert_same_answers(ours, theirs, id=int):
+def assert_same_answers(ours, theirs, id=int, reads_ratings=False):
     visitor = {id(1): 5, id(4): 2, "unheard of": 3}
     for options in (
         {"user": id(7)},
@@ -40,8 +40,11 @@ def assert_same_answers(ours, theirs, id=int):
         assert vars(asked[0]) == pytest.approx(vars(asked[1]))
     pairs = [(id(7), id(2)), ("nobody", id(1)), (id(4), "nothing")]
     assert_same(theirs.predict_many(pairs), ours.predict_many(pairs))
-    if ours.algorithm != "user_knn":
+    if reads_ratings:
         assert_same(*(model.explain(None, id(2), history=visitor) for model in (theirs, ours)))
+    else:
+        with pytest.raises(recsql.RecsqlError, match="shows ratings"):
+            theirs.explain(None, id(2), history=visitor)
     if ours.algorithm in ("rp3beta", "item_knn", "text_knn"):
         options = {"exclude": [id(2)], "max_per": ("genre", 1), "offset": 1}
         assert_same(theirs.similar(id(1), 3, **options), ours.similar(id(1), 3, **options))
@@ -103,10 +106,11 @@ def test_a_grant_after_use(postgres_url, reads_source):
     with recsql.connect(postgres_url) as db:
         db.load(RATINGS)
         db.load_items(ITEMS)
-        db.sql("grant select on ratings, items to app" if reads_source else "select 1")
+        db.sql(f"grant select on {'ratings, items' if reads_source else 'items'} to app")
     with recsql.connect(postgres_url, schema="recs") as db:
         db.use("public.ratings", items="public.items").grant("app")
         with recsql.connect(as_app(postgres_url), schema="recs") as app:
             assert_same(app.rank(7), db.rank(7))
-            assert_same_answers(db.model("rp3beta").fit(), app.model("rp3beta"))
+            fitted = db.model("rp3beta").fit()
+            assert_same_answers(fitted, app.model("rp3beta"), reads_ratings=reads_source)
         db.uninstall()

@@ -1,0 +1,1 @@
+"""What recsql needs from a database, with one small base class for each job."""
