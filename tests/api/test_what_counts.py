@@ -189,6 +189,15 @@ def test_an_unknown_type_makes_no_trend_and_is_named():
         assert db.use("main.log", event_weights={"hover": 0}).status().unknown_events == []
 
 
+def test_a_fit_names_an_unknown_type(recwarn):
+    with in_place(views()) as db:
+        db.model("trending").fit()
+        assert [str(w.message) for w in recwarn if "no weight" in str(w.message)] == []
+        append(db, after(views(), [(1, 20, "Hover")])[500:])
+        with pytest.warns(UserWarning, match="'hover' have no weight.*--event-weights"):
+            db.model("trending").fit()
+
+
 def test_the_command_line_names_an_unknown_type(tmp_path):
     path = tmp_path / "shop.duckdb"
     with recsql.connect(path, schema="recs") as db:
