@@ -77,7 +77,9 @@ create macro iso_time(cell) as case
 end;
 
 -- A date with an hour and no minutes, such as 2024-01-31 18, as 2024-01-31 18:00.
-create macro with_minutes(cell) as regexp_replace(cell, '^(\d+[-/.]\d+[-/.]\d+[T ]\d\d?)$', '\1:00');
+create macro with_minutes(cell) as regexp_replace(
+    cell, '^(\d+[-/.]\d+[-/.]\d+[T ]\d\d?)$', '\1:00'
+);
 
 -- A time that starts with its weekday, as web servers and email write it.
 create macro weekday_time(cell) as try_strptime(regexp_replace(cell, ' (GMT|UTC)', ' +0000'), [

@@ -1,4 +1,5 @@
--- One row: the number of pair rows that a full fit joins.
+-- One row: the number of pair rows that a full fit joins. For auto, this name stands for that
+-- number plus the pairs of items whose texts are compared.
 with sizes as (
     select count(*) as n_rows from user_events
     where user_id is not null

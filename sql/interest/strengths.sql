@@ -21,13 +21,16 @@ measured as (
                 then
                     (least(abs(pair.weight), 1) + ln(greatest(abs(pair.weight), 1)))
                     * case
-                        when pair.weight < 0 then -0.5 when ends.lowest < ends.highest then 0.625 else 1
+                        when pair.weight < 0 then -0.5
+                        when ends.lowest < ends.highest then 0.625
+                        else 1
                     end
             when pair.rating >= coalesce(ends.highest, pair.rating) then 1
             when pair.rating <= ends.bottom then -0.5
             else
                 greatest(
-                    1 - 2 * square((ends.highest - pair.rating) / (ends.highest - ends.bottom)), -0.5
+                    1 - 2 * square((ends.highest - pair.rating) / (ends.highest - ends.bottom)),
+                    -0.5
                 )
         end as strength
     from pair_totals as pair

@@ -12,10 +12,11 @@ unordered as (
     select purposes.purpose, popular.item_id, popular.tier, popular.base_score, popular.support
     from popular_fallbacks as popular
     cross join purposes
-    where not exists (
-        select 1 from base_scores
-        where base_scores.item_id = popular.item_id
-    )
+    where
+        not exists (
+            select 1 from base_scores
+            where base_scores.item_id = popular.item_id
+        )
     union all
     select purpose, item_id, tier, base_score, support from popular_fallbacks
 )

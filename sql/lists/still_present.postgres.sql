@@ -12,10 +12,10 @@ where
     or exists (
         select 1 from items
         where items.item_id = sorted.item_id
-        offset 0
+        offset 0 -- noqa: AM09
     )
     or exists (
         select 1 from mentions
         where mentions.item_id = sorted.item_id
-        offset 0
+        offset 0 -- noqa: AM09
     )

@@ -9,7 +9,9 @@ select
         when actions.item_id is not null
             then
                 'because you '
-                || replace(actions.phrase, 'X', coalesce(items.title, cast(actions.item_id as varchar)))
+                || replace(
+                    actions.phrase, 'X', coalesce(items.title, cast(actions.item_id as varchar))
+                )
         when coalesce(popular_items.n_users, 0) = 0 then 'new'
         when listed.source = 'model' and :rates then :reason
         when popular_items.base_score > 0 and listed.source <> 'model' then :fill_reason

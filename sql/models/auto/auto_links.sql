@@ -3,10 +3,10 @@
 -- Input: signal_links (item_id, signal_id, other_item_id, weight), the links of all signals.
 with priors as (
     select
-        item_id, max(case when purpose = 'new' then prior end) as new_prior,
-        max(case when purpose = 'repeats' then prior end) as repeats_prior
-    from auto_priors
-    group by item_id
+        item.item_id, max(case when item.purpose = 'new' then item.prior end) as new_prior,
+        max(case when item.purpose = 'repeats' then item.prior end) as repeats_prior
+    from auto_priors as item
+    group by item.item_id
 )
 
 select

@@ -1,7 +1,7 @@
 -- One row per purpose and signal: the weight that the signal has until a fit learns a better one.
 -- The purposes are lists of new items, and lists that may repeat the user's own.
--- Inputs: signals (name, weight, untimed_weight, is_trend, only_repeats), which are declared in
--- recsql/models/signals.py, and given_weights (name, weight), from the setting weights.
+-- Inputs: signals (name, weight, untimed_weight, is_trend, only_repeats; declared in
+-- recsql/models/signals.py) and given_weights (name, weight; from the setting weights).
 with purposes as (
     select 'new' as purpose
     union all

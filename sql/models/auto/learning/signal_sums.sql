@@ -1,6 +1,6 @@
 -- One row per candidate that one signal speaks for: the signal's sum, before it is weighted.
--- Inputs: votes (user_id, item_id, value), which is the signal's history weight, and the
--- signal's links (item_id, other_item_id, weight).
+-- Inputs: votes (user_id, item_id, value; the signal's history weights) and
+-- links (item_id, other_item_id, weight; the signal's links).
 -- Sum over pairs.
 select pair.user_id, pair.item_id, sum(votes.value * links.weight) as value
 from candidates as pair
