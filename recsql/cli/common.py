@@ -17,7 +17,8 @@ Options = dict[str, Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
 SETTINGS = list(dict.fromkeys(name for a in ALGORITHMS.values() for name in a.settings))
-SETTINGS.remove("seed")  # --seed chooses a split. A model's is written als:seed=1.
+# The option --seed is the seed of a split. A model's seed is written as in als:seed=1.
+SETTINGS.remove("seed")
 _FILE_ONLY = ("wide", "missing", "implicit", "encoding", "items")
 
 
@@ -54,7 +55,7 @@ def assignment(text: str, example: str) -> tuple[str, str]:
 
 
 def parse_model(text: str) -> tuple[str, Options]:
-    """`item_knn:k=5,center=mean` as a name and settings."""
+    """Split text such as `item_knn:k=5,center=mean` into a model's name and its settings."""
     name, _, settings = text.partition(":")
     pieces = re.split(r",(?=\s*[\w-]+=)", settings) if settings else []
     return name, dict(assignment(piece, "item_knn:k=5") for piece in pieces)
@@ -124,8 +125,9 @@ def chosen_model(db: Database, options: Options, default: str, name: str | None 
 def opened(options: Options, *, write: bool = False, create: bool = False) -> Iterator[Database]:
     """Take `database_options` out of `options`, and open that database.
 
-    A command that only reads opens it read-only, and takes a ratings file in its place. A file
-    that a failed command created is removed again.
+    A command that does not `write` opens it read-only, and also accepts a ratings file in place
+    of a database. If a command creates a database file and then fails, the empty file is
+    removed.
     """
     target = options.pop("database")
     how: Options = given(options, ("schema", "memory_limit", "compute")) | {

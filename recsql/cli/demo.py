@@ -1,4 +1,4 @@
-"""A tour on a small invented bookshop."""
+"""The `demo` command, which shows recommendations for a small invented bookshop."""
 
 from pathlib import Path
 

@@ -39,7 +39,8 @@ split_options = common.together(
 
 
 def _arguments(options: Options) -> Options:
-    """The options that are left and were given, as keyword arguments."""
+    """Turn the remaining command-line options into keyword arguments, without those that were
+    not given."""
     pairs = [common.assignment(text, "item=sku") for text in options["test_options"]]
     options["test_options"] = {name: _SWITCHES.get(value, value) for name, value in pairs} or None
     options["hit_events"] = common.split_list(options["hit_events"]) or None
@@ -98,7 +99,8 @@ def _evaluation_tables(results: "pd.DataFrame") -> list[Rows]:
 
 
 def _aligned(table: Rows) -> str:
-    """Tighter than `output.show`, so that eight columns fit 80 characters."""
+    """Lay out a table with less padding than `output.show` uses, so that eight columns fit in 80
+    characters."""
     lines = [tuple(table.columns), *table.rows]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join(

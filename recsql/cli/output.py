@@ -1,4 +1,7 @@
-"""Results go to standard output and notes to standard error. Users' text stays text."""
+"""Print results to standard output and notes to standard error.
+
+Text from the data is escaped, so that neither a terminal nor a spreadsheet acts on it.
+"""
 
 import csv
 import json
@@ -14,9 +17,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMATS = ("table", "csv", "json")
-# Terminal controls, and the marks that reverse the direction of a line. Tabs and newlines pass.
+# Control characters other than tab and newline, and the marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# Ids such as -x9 and @ann stay exact: without brackets or a bar, text can call nothing.
+# Text that a spreadsheet would run as a formula. Ids such as -x9 and @ann are left as they are,
+# because a formula cannot call anything without brackets or a vertical bar.
 _FORMULA = re.compile(r"(?![-\w.@+]+\Z)\s*[-=+@]|\t")
 
 
@@ -48,7 +52,7 @@ def _csv(result: Rows) -> None:
         if value is None or isinstance(value, int | float | Decimal):
             return value
         text = harmless(str(value))
-        return f"'{text}" if _FORMULA.match(text) else text  # or a spreadsheet would run it
+        return f"'{text}" if _FORMULA.match(text) else text
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(cell, result.columns))

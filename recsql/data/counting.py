@@ -16,19 +16,21 @@ from recsql.plans.plan import Plan, Source, step
 from recsql.progress import silent
 from recsql.state.catalog import Catalog
 
-_REMEMBERED_DIGESTS = 200  # a load has one or two
+_REMEMBERED_DIGESTS = 200  # Each load adds one or two.
 
 
 @dataclass(frozen=True)
 class Counted:
-    """How many lines without a user were new, and whether the whole load was stored before."""
+    """The result of `merge`: how many new lines have no user, and whether the same load had been
+    stored before."""
 
     guest_lines: int = 0
     repeated: bool = False
 
 
 class _Work(Job):
-    """A job with temporary tables, which one transaction may write along with the stored ones."""
+    """A job whose scratch tables are temporary tables, so that one transaction can write both
+    them and the stored tables."""
 
     def table(self, sql: str) -> Source:
         name = unique("recsql_lines")
@@ -40,8 +42,8 @@ class _Work(Job):
 def merge(engine: Engine, catalog: Catalog, plan: Plan, counts: str | None, label: str) -> Counted:
     """Store the interactions that `plan` binds as `events`.
 
-    `label` names the load's files, so that `counts="add"` adds two files with equal rows twice,
-    but the same file only once.
+    `label` names the load's files. With `counts="add"`, two different files with equal rows are
+    both added, while the same file loaded twice is added once.
     """
     with _Work(engine, silent) as job:
         return _merge(job, catalog, plan, counts, label)

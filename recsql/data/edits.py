@@ -30,7 +30,8 @@ class _Event:
 
 
 class _CatalogMustChangeError(Exception):
-    """Rolls back a write that the catalog does not describe yet."""
+    """Rolls back a write that needs a change to the catalog, such as a first text id or a new
+    type of event. `rate` then writes again in a transaction that changes both."""
 
 
 def _literal(installation: Installation, catalog: Catalog, column: str, value: object) -> str:
@@ -54,7 +55,11 @@ def _edit(installation: Installation, work: Callable[[State], T]) -> T:
 
 
 def _as_if_deleted(plan: Plan) -> Plan:
-    """For a pair that had no count: any counted lines are left from a row that SQL deleted."""
+    """A plan in which `prune_log` removes a pair's counted lines from the event log.
+
+    It is for a pair that had no count in `ratings`. Any such lines were left behind when plain
+    SQL deleted the pair's row.
+    """
     return plan.bind(
         ratings=Source(f"(select * from {plan.reference('ratings')} as t limit 0)"),
         event_log=Source(f"(select * from {plan.reference('event_log')} as t where quantity > 0)"),
@@ -62,7 +67,8 @@ def _as_if_deleted(plan: Plan) -> Plan:
 
 
 def _check_range(installation: Installation, state: State, rating: float | None) -> None:
-    """The bounds are remembered, so that an ordinary rating costs no query."""
+    """Refuse a rating that is out of range. The accepted range is cached, so that an ordinary
+    rating needs no query."""
     lower, upper = state.cache.get(_BOUNDS, (math.inf, -math.inf))
     if rating is None or lower <= rating <= upper:
         return
@@ -71,7 +77,8 @@ def _check_range(installation: Installation, state: State, rating: float | None)
 
 
 def _write(installation: Installation, catalog: Catalog, event: _Event) -> bool:
-    """Returns whether this is the first pair whose events say more than its row."""
+    """Store one rating or interaction. Returns True if the data now needs the event log for the
+    first time, because this event has a type or is a further event for its user and item."""
     engine, rated = installation.engine, event.rating is not None
     cells: dict[str, tuple[str, Any]] = {
         column: (ids.SQL_TYPES[kind], ids.convert(event.ids[column], kind))
@@ -109,7 +116,7 @@ def rate(
     event: object = None,
     time: object = None,
 ) -> None:
-    """Without a rating, count one more interaction."""
+    """Set a user's rating of an item or, if `rating` is None, count one more interaction."""
     for value in (user, item):
         if ids.convert(value, "text") is None or (isinstance(value, float) and value % 1):
             raise RecsqlError(f"{value!r} is not an id. Call rate(user, item, rating).")
@@ -151,7 +158,8 @@ def _delete(installation: Installation, where: str) -> int:
 
 
 def unrate(installation: Installation, user: object, item: object) -> bool:
-    """A rating goes first, and leaves the pair's interactions. Without one, those go."""
+    """Remove a user's rating of an item, and keep their interactions with it. If there is no
+    rating, remove the interactions. Returns whether anything was removed."""
     engine = installation.engine
 
     def remove(state: State) -> bool:
@@ -176,7 +184,8 @@ def forget(installation: Installation, user: object) -> int:
         for fit in catalog.fits.values():
             tables = {stage: engine.name([table]) for stage, table in fit.tables.items()}
             fit.rebuild |= fitting.forget(engine, tables, literal)
-        # A table of lists may have another type of id, and ids that ratings can no longer hold.
+        # Ids are compared as text. A table of lists may have another type of id than `ratings`
+        # has, and may hold ids that do not fit that type.
         listed, theirs = (engine.dialect.cast(Raw(sql), "varchar") for sql in ("user_id", literal))
         spellings = f"{theirs}, {engine.dialect.literal(ids.convert(user, 'text'))}"
         for parts in list_tables.tables(engine, catalog):

@@ -1,4 +1,4 @@
-"""Change the kind of id that recsql's tables hold."""
+"""Change the kind of id, such as integer or text, that recsql's tables hold."""
 
 from collections.abc import Iterable
 
@@ -23,7 +23,8 @@ def _stores(engine: Engine, catalog: Catalog, column: str) -> list[str]:
 
 
 def _misfit(engine: Engine, table: str, column: str, kind: ids.Kind) -> object:
-    """A value in the column that would not stay the same id as this kind, if there is one."""
+    """A value in the column that converting to this kind would change or lose, as 007 would as
+    an integer. None if there is no such value."""
     if ids.SQL_TYPES[kind] == "varchar":
         return None
     for (value,) in engine.run(f"select distinct {column} from {table}").rows:
@@ -63,14 +64,15 @@ def retype(installation: Installation, catalog: Catalog, kinds: dict[str, ids.Ki
 
 
 def widen(installation: Installation, catalog: Catalog, columns: Iterable[str]) -> list[str]:
-    """Make these id columns text, and return those that were not. The fits stay."""
+    """Make these id columns text, and return those that were integers. Fits are converted and
+    marked as stale."""
     engine = installation.engine
     if not (changed := [column for column in columns if catalog.ids[column] == "integer"]):
         return []
     definitions.undefine(installation, catalog)
     _retype_rows(installation, catalog, dict.fromkeys(changed, "text"))
     for fit in catalog.fits.values():
-        # Stored lists ordered their ties by numeric id, and text ids sort differently.
+        # The fit broke its ties by numeric id, and text ids sort differently.
         fit_ids.widen(engine, (engine.name([table]) for table in fit.tables.values()), changed)
         _carry_fingerprints(
             installation, catalog, engine.name([fit.tables["fingerprints"]]), changed
@@ -82,8 +84,9 @@ def widen(installation: Installation, catalog: Catalog, columns: Iterable[str]) 
 def _carry_fingerprints(
     installation: Installation, catalog: Catalog, table: str, widened: list[str]
 ) -> None:
-    """Update a fit's hashes of its users' rows. Every stored id is still a number, so the old
-    hashes can be computed again by casting the ids back."""
+    """Update the hashes by which a fit tells whose rows have changed, since a hash depends on
+    the ids' type. Every stored id is still a number, so the old hashes can be computed again by
+    casting the ids back."""
     engine, now = installation.engine, installation.data(catalog)
     types = dict.fromkeys(widened, "bigint")
     before = now.bind(

@@ -39,13 +39,13 @@ class Rules:
 
 
 def label(source: object) -> str:
-    """The paths of a load's files, which tell it from another load with the same rows."""
+    """The paths of a load's files. They tell two loads with equal rows apart."""
     paths = source if isinstance(source, list | tuple) else [source]
     return " ".join(os.path.realpath(p) for p in paths if isinstance(p, str | os.PathLike))
 
 
 def configure(installation: Installation, rules: Rules, *, has_options: bool) -> LoadReport:
-    """A load without rows changes only the scale and the weights."""
+    """Handle a load that names no source, which only sets the scale and the event weights."""
     if has_options or rules.replace or not (rules.scale or rules.event_weights):
         raise RecsqlError("Name a file or table to load. Only scale and event_weights need none.")
     with installation.change() as catalog, store.reshaping(installation, catalog):
@@ -138,7 +138,8 @@ def _merge(
     pairs, stored, outranked = engine.run(totals).rows[0]
     counted = counting.Counted()
     if any(rows[column].null_count < len(rows) for column in ("quantity", "basket_id", "event")):
-        # In a file of ratings, "seen, not rated" is a state: loading it twice must not count twice.
+        # In a file of ratings, a row without a rating only marks the item as seen. Loading it a
+        # second time must not count as a second interaction.
         marks = not read.implicit and rows["event"].null_count == len(rows)
         counts = rules.counts or ("replace" if marks else None)
         counted = counting.merge(engine, catalog, plan, counts, rules.label)

@@ -26,7 +26,8 @@ def _unlisted(count: int) -> list[str]:
 
 
 def reported_columns(columns: dict[str, str], *, implicit: bool) -> dict[str, str]:
-    """The column for each role. Among interactions, the option `rating` names a count."""
+    """The column for each role, as a report shows it. For interactions, the role `rating` is
+    shown as `count`, since that is what its column holds."""
     return {
         "count" if implicit and role == "rating" else role: name for role, name in columns.items()
     }
@@ -134,7 +135,7 @@ class LoadReport(Choices):
     def _totals(self) -> list[str]:
         if not self.items:
             return ["Scale: {:g} to {:g}.".format(*self.scale)] if self.scale else []
-        # A stored count may have grown, which is no replacement.
+        # A stored count may have grown, so the report does not say that it was replaced.
         noun, verb = ("rating", "replaced") if self.range else ("interaction", "updated")
         merged = f"{_count(self.merged, 'repeat')} added up, " if self.merged else ""
         return [
@@ -165,7 +166,8 @@ class LoadReport(Choices):
 
 
 def of_pairs(engine: Engine, plan: Plan) -> LoadReport:
-    """What a load holds, before it meets the stored rows. `plan` binds `events` and `pairs`."""
+    """A report on a load's own rows, before they are merged with the stored ones. `plan` binds
+    `events` and `pairs`."""
     users, interactions, lowest, highest, items, baskets, lines, guests, returns = engine.run(
         plan.render("load_totals")
     ).rows[0]

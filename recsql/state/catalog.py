@@ -9,8 +9,14 @@ from recsql.ids import Kind
 
 @dataclass
 class Fit:
-    """`tables` maps steps to the tables that hold them, and `views` show some of those.
-    `rebuild` forces a full fit next time."""
+    """A stored fit of one model.
+
+    - `tables`: the table that holds each stored step.
+    - `digest`: a hash of the formulas and settings that it was computed with.
+    - `watched`: a hash of its inputs other than the users' rows, such as the items' text.
+    - `rebuild`: marks it as stale even if all hashes match, so the next `fit` computes it again.
+    - `views`: the public views over its tables.
+    """
 
     tables: dict[str, str]
     digest: str
@@ -22,9 +28,13 @@ class Fit:
 
 @dataclass
 class ForeignTable:
-    """Someone else's table: its qualified name, and the column for each of our roles.
+    """A table that the user owns and recsql only reads.
 
-    `casts` holds the type that an id is read as and, for a time, its units per second or "zoned".
+    - `name`: the parts of its qualified name.
+    - `columns`: its column for each role, such as "user", "item" or "time".
+    - `casts`: for an id, the type to read it as. For a time, the number of its units in a
+      second, or "zoned" if it has a time zone.
+    - `others`: further columns, which are passed on under their own names.
     """
 
     name: list[str]
@@ -60,7 +70,8 @@ class Origin:
 
 @dataclass
 class TextModel:
-    """A classifier or, with a `table`, TF-IDF views over its `others` columns."""
+    """A classifier, or a set of TF-IDF views. Only the latter has a `table`, whose `others` are
+    the columns of text."""
 
     settings: dict[str, Any]
     tables: dict[str, str] = field(default_factory=dict)
@@ -70,13 +81,20 @@ class TextModel:
 
 @dataclass
 class Catalog:
-    """`objects` maps each name that recsql created to its kind; nothing else is ever dropped.
-    `epoch` counts the changes that void every fit, private ones too. `borrowed` lists the
-    `outputs` that someone else created, and `histories` those that hold past runs.
-    `event_weights` has the types that were met or given.
-    `load_digests` has a hash of each recent load of interactions, to know it when it comes again.
-    `text_columns` and `vector_columns` name the columns of `items` with text and arrays of floats.
-    `to_refit` names the models that an upgrade has yet to fit again."""
+    """The whole record of an installation.
+
+    - `suffix`: random letters that keep its internal names apart from another installation's.
+    - `epoch`: counts the changes that make every fit invalid, including fits held in memory.
+    - `objects`: the kind of each object that recsql created. Nothing else is ever dropped.
+    - `origin`: the tables that `use` points at, or None if recsql stores the ratings.
+    - `text_columns`, `vector_columns`: the columns of `items` with text, and with arrays of
+      floats.
+    - `outputs`: the tables that lists were written to. Of these, `borrowed` has those that
+      someone else created, and `histories` those that hold past runs.
+    - `event_weights`: the weight of each type of event that was loaded or given a weight.
+    - `load_digests`: a hash of each recent load of interactions, to recognise a repeated load.
+    - `to_refit`: the models that an upgrade has yet to fit again.
+    """
 
     suffix: str
     version: str
@@ -104,7 +122,8 @@ class Catalog:
 
     @property
     def has_events(self) -> bool:
-        """Whether `events` may say more than the rows of `ratings` do."""
+        """Whether `events` may hold more than `ratings` does, such as types, baskets, or several
+        times for one user and item."""
         return self.origin.has_events if self.origin else self.stores_events
 
     def dumps(self) -> str:

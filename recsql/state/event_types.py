@@ -62,7 +62,8 @@ _BY_LETTERS = {_letters(name): name for name in USUAL} | _ALIASES
 
 
 def _usual(name: str) -> str:
-    """`addToCart` and `add to cart` are `add_to_cart`; `views` and `viewed` are `view`."""
+    """The usual type that a name is a spelling of, or "" if there is none. For example,
+    `addToCart` and `add to cart` give `add_to_cart`, and `views` and `viewed` give `view`."""
     letters = _letters(name)
     stems = (letters.removesuffix(ending) for ending in ("", "s", "d", "ed"))
     return next((_BY_LETTERS[stem] for stem in stems if stem in _BY_LETTERS), "")
@@ -73,8 +74,12 @@ def usual_weight(name: str) -> float | None:
 
 
 def opinions(weights: Mapping[str, float]) -> list[str]:
-    """The types that say outright whether a user likes an item, so that the latest one stands.
-    A type whose name says nothing is one if it weighs at least as much as a like, either way."""
+    """The types that state whether a user likes an item, such as like and dislike. Of these,
+    only a user's latest for an item counts.
+
+    A type with an unfamiliar name is included if its weight is at least as far from 0 as a
+    like's.
+    """
 
     def is_opinion(name: str, weight: float) -> bool:
         if usual := _usual(name):
@@ -85,14 +90,18 @@ def opinions(weights: Mapping[str, float]) -> list[str]:
 
 
 def action_phrases(names: Iterable[str]) -> dict[str, str | None]:
-    """What a user did, for each type that says, in a phrase where X stands for the item."""
+    """For each type, the phrase that a reason uses for it, such as "bought X", where X stands
+    for the item. A type without a usual phrase gets None."""
     usual = {name: phrase for phrase, kinds in _ACTION_PHRASES.items() for name in kinds.split()}
     return {name: usual.get(_usual(name)) for name in names}
 
 
 def meanings(met: Collection[str]) -> dict[str, list[str]]:
-    """The types that a caller may name, and those in the data that each stands for: all its
-    spellings and, for a purchase, any word for one."""
+    """Map each type that a caller may name to the types that it selects.
+
+    `met` are the types in the data. A name selects every spelling of itself among them, and any
+    word for a purchase selects all words for a purchase.
+    """
     bought = _ACTION_PHRASES["bought X"].split()
     usual = {name: _usual(name) or name for name in (*USUAL, *met)}
     kinds = {name: "purchase" if kind in bought else kind for name, kind in usual.items()}
@@ -103,14 +112,14 @@ def meanings(met: Collection[str]) -> dict[str, list[str]]:
 
 
 def spelled(name: object) -> str:
-    """A type as it is stored."""
+    """A type's name as it is stored: trimmed, and in lower case."""
     if isinstance(name, bool) or not isinstance(name, str | int) or not str(name).strip():
         raise RecsqlError(f'{name!r} is not a type of event. Name one such as "view".')
     return str(name).strip().lower()
 
 
 def checked(weights: object) -> dict[str, float]:
-    """A caller's `event_weights`."""
+    """Check a caller's `event_weights`, and return them with the names as they are stored."""
     if weights is None:
         return {}
     if not isinstance(weights, Mapping):
@@ -124,7 +133,8 @@ def checked(weights: object) -> dict[str, float]:
 
 
 def weigh(names: Iterable[str], settled: Mapping[str, float]) -> dict[str, float]:
-    """The weight of each type: the settled one, else the usual one, else a question."""
+    """The weight of each type, from `settled` if it is there and otherwise the usual one. A type
+    with neither is an error that asks for its weight."""
     found = {name: settled.get(name, usual_weight(name)) for name in sorted(names)}
     if unknown := [name for name, weight in found.items() if weight is None]:
         shown = ", ".join(map(repr, unknown[:8])) + (", ..." if unknown[8:] else "")

@@ -1,4 +1,4 @@
-"""Carry a fit's tables over when integer ids become text."""
+"""Convert the id columns of a fit's tables when integer ids become text."""
 
 from collections.abc import Iterable
 
@@ -7,8 +7,8 @@ from recsql.engines.types import is_integer
 
 
 def widen(engine: Engine, tables: Iterable[str], columns: Iterable[str]) -> None:
-    """`columns` are user_id, item_id or both. Ties then fall in another order, so the fit
-    should be marked for a rebuild."""
+    """`columns` are user_id, item_id or both. Text ids sort differently, which changes how ties
+    are broken, so the caller should mark the fit as stale."""
     endings = tuple(columns)
     for table in tables:
         for column, kind in engine.columns(table).items():

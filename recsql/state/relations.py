@@ -20,7 +20,7 @@ DUPLICATES: dict[str, Step] = {
     "mean": inline("combined_events"),
     "error": inline("combined_events"),
 }
-"""The step that makes one row of a user's repeated ratings of an item, under each rule."""
+"""For each rule, the step that reduces a user's repeated ratings of an item to one row."""
 
 Namer = Callable[[Sequence[str]], str]
 """Spells a table's name for the engine. A name of one part is in recsql's own schema."""
@@ -66,7 +66,7 @@ def _time(source: ForeignTable, dialect: Dialect) -> str:
 
 
 def source_rows(origin: Origin, dialect: Dialect, table: str) -> Source:
-    """Someone else's table under our column names."""
+    """A subquery that gives the user's own table the column names that recsql uses."""
     source = origin.ratings
     number = _column(source, "rating", dialect, "double")
     columns = {
@@ -89,8 +89,11 @@ def weights(event_weights: Mapping[str, float], dialect: Dialect) -> Source:
 
 
 def usable(rows: Node, *, typed: bool, counted: bool = True) -> Nodes:
-    """Binds `usable_events` to those of the rows that count. Rows that are both `typed` and
-    `counted` need `event_weights` to be bound as well."""
+    """Binds `usable_events` to the rows that can be used.
+
+    `typed` rows have a type of event, and `counted` rows have a quantity. If both are true, the
+    plan must also bind `event_weights`.
+    """
     nodes: Nodes = {"source_rows": rows}
     last = "source_rows"
     if typed:
@@ -103,8 +106,11 @@ def usable(rows: Node, *, typed: bool, counted: bool = True) -> Nodes:
 def usable_in_place(
     rows: Source, *, typed: bool, counted: bool = True, unrated: float | None = None
 ) -> Nodes:
-    """`usable`, for rows that are read and not stored. Their placeholders become nulls here. A
-    load stores a time as it was given, and that is judged whenever the store is read."""
+    """Like `usable`, for rows that are read where they are and not loaded.
+
+    Placeholder values, such as the `unrated` marker or an impossible time, become nulls here. A
+    load stores a time as it was given, so stored times are checked each time they are read.
+    """
     unmarked = Step("unmarked_rows", {"source_rows": "raw_rows"}, {"unrated": unrated}, inline=True)
     return usable(unmarked, typed=typed, counted=counted) | {"raw_rows": rows}
 
@@ -136,12 +142,12 @@ def _foreign(catalog: Catalog, origin: Origin, dialect: Dialect, name: Namer) ->
     nodes |= resolved(origin.duplicates)
     if origin.has_ratings:
         return nodes | _user_events(known, dialect, nodes["ratings"])
-    # Without ratings there is none to choose, and adding up is quicker than sorting.
+    # There are no ratings to choose among, so the rule does not matter. "mean" needs no sort.
     return nodes | resolved("mean") | _user_events(known, dialect)
 
 
 def events_of(rows: Source, event_weights: Mapping[str, float], dialect: Dialect) -> Nodes:
-    """Binds `user_events` to those of a file's rows, as a load would leave them."""
+    """Binds `user_events` to a file's rows, treated as a load would treat them."""
     nodes = usable_in_place(rows, typed=bool(event_weights)) | _LESS_RETURNS | resolved("latest")
     return nodes | _user_events(event_weights, dialect, nodes["ratings"])
 
@@ -163,8 +169,12 @@ def _stored(catalog: Catalog, dialect: Dialect, name: Namer) -> Nodes:
 def _user_events(
     event_weights: Mapping[str, float], dialect: Dialect, resolved_ratings: Node | None = None
 ) -> Nodes:
-    """Binds `user_events` over `events`, with no step that the data does not need: on DuckDB, each
-    one slows every request. `resolved_ratings` is given where `events` may repeat a rating."""
+    """Binds `user_events` over `events`.
+
+    Steps that the data does not need are left out, because on DuckDB each step slows every
+    request. Pass `resolved_ratings` if `events` may hold several ratings of one item by one
+    user.
+    """
     nodes: Nodes = {"event_weights": weights(event_weights, dialect)}
     inputs = {}
     if resolved_ratings is not None:
@@ -182,7 +192,8 @@ def _user_events(
 
 
 def _weight_lookup(event_weights: Mapping[str, float], dialect: Dialect) -> Raw:
-    """The weight of the type in the column `event`. This plans sooner than a join does."""
+    """A CASE expression for the weight of the type in the column `event`. It takes less time to
+    plan than a join does."""
     if not event_weights:
         return Raw(dialect.literal(1.0))
     branches = " ".join(

@@ -22,7 +22,7 @@ _STORED = ("vocabulary", "term_chances", "label_priors")
 
 
 def text_plan(dialect: Dialect, model: TextModel, name: Callable[[Sequence[str]], str]) -> Plan:
-    """The steps from `documents` on, reading the model's stored tables."""
+    """The plan for a text model, which reads its stored tables. The caller binds `documents`."""
     tables = {stage: Source(name([table])) for stage, table in model.tables.items()}
     plain_labels = frozenset() if model.label_type == "varchar" else frozenset({"label"})
     return Plan(dialect, token_steps(model.settings) | tables, model.settings, plain_labels)
@@ -35,7 +35,7 @@ def store_tables(
     model: TextModel,
     queries: dict[str, str],
 ) -> None:
-    """Put `model` and its tables in the place of any earlier one of that name."""
+    """Store `model` and its tables, replacing any earlier text model of that name."""
     engine, old = installation.engine, catalog.texts.get(name)
     is_model = name in relations.model_names(catalog)
     if is_model or (old and (old.table is None) != (model.table is None)):

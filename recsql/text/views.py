@@ -57,7 +57,8 @@ def define_views(installation: Installation, catalog: Catalog, name: str) -> Non
 
 
 def define_all(installation: Installation, catalog: Catalog) -> None:
-    """Make every classifier's function anew, and the views of every table that is still there."""
+    """Define every classifier's function and every set of TF-IDF views again. Views whose source
+    table is gone are skipped."""
     for name, model in catalog.texts.items():
         if model.table is None:
             define_function(installation, catalog, name)
