@@ -162,7 +162,8 @@ class Job:
         else:
             (query,) = parts
             uuids = {c: t for c, t in self.engine.columns(f"({query})").items() if t == "uuid"}
-            engine.publish_rows(table, self.engine.arrow(query), uuids, exists=exists)
+            with self.engine.batches(query) as batches:
+                engine.publish_batches(table, batches, uuids, exists=exists)
 
     def materialize(self, plan: Plan, name: str) -> Plan:
         """A plan in which a relation is a table, computed by one statement or by Python."""

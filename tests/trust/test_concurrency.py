@@ -136,13 +136,13 @@ def test_postgres_readers_keep_the_old_model_until_a_refit_commits(postgres_url,
         model = writer.model("slope_one").fit()
         writer.rate(3, 3, 1)
         engine, seen = writer.installation.engine, []
-        publish = engine.publish_rows
+        publish = engine.publish_batches
 
         def watched(*arguments, **options):
             publish(*arguments, **options)
             seen.append(reader.sql("select score from slope_one_predict(1, 3)")["score"][0])
 
-        monkeypatch.setattr(engine, "publish_rows", watched)
+        monkeypatch.setattr(engine, "publish_batches", watched)
         model.fit()
         assert seen and seen == pytest.approx([13 / 3] * len(seen))
         assert reader.model("slope_one").predict(1, 3).score == pytest.approx(11 / 3)

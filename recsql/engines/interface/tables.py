@@ -77,12 +77,6 @@ class StoredTables(ScratchTables):
     def publish(self, table: str, sql: str, *, exists: bool) -> None:
         """Make a fitted table hold the query's rows. Readers see all old rows or all new ones."""
 
-    def publish_rows(
-        self, table: str, rows: "pa.Table", types: Mapping[str, str], *, exists: bool
-    ) -> None:
-        """`publish` rows from another engine. `types` is as for `typed`."""
-        self.publish_batches(table, [rows], types, exists=exists)
-
     def publish_batches(
         self, table: str, batches: Iterable["pa.Table"], types: Mapping[str, str], *, exists: bool
     ) -> None:
