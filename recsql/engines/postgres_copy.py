@@ -3,8 +3,10 @@
 import io
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import psycopg
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 _TO_ARROW = {
@@ -95,8 +97,25 @@ def read(copy: psycopg.Copy, columns: Sequence[psycopg.Column]) -> Iterator[pa.T
         yield table.rename_columns([column.name for column in columns])
 
 
+def _is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def _array_literals(lists: pa.Array) -> pa.Array:
+    """Each list as PostgreSQL writes an array, such as {"a","b",NULL}."""
+    texts = lists.flatten().cast(pa.string())
+    if column_type(lists.type.value_type) == "text":
+        escaped = pc.replace_substring_regex(texts, r'["\\]', r"\\\0")
+        texts = pc.binary_join_element_wise('"', escaped, '"', "")
+    ends = np.cumsum([0, *pc.list_value_length(lists).fill_null(0).to_pylist()], dtype=np.int32)
+    spelled = pa.ListArray.from_arrays(ends, texts.fill_null("NULL"), mask=lists.is_null())
+    return pc.binary_join_element_wise("{", pc.binary_join(spelled, ","), "}", "")
+
+
 def column_type(kind: pa.DataType) -> str:
     """The PostgreSQL type that holds an Arrow type."""
+    if _is_list(kind):
+        return f"{column_type(kind.value_type)}[]"
     if pa.types.is_timestamp(kind):
         return "timestamptz" if kind.tz else "timestamp"
     if pa.types.is_decimal(kind) or kind == pa.uint64():
@@ -105,7 +124,9 @@ def column_type(kind: pa.DataType) -> str:
 
 
 def write(copy: psycopg.Copy, rows: pa.Table) -> None:
-    for batch in rows.to_batches(_BATCH_ROWS):
-        text = io.BytesIO()
-        pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
+    n_rows = min(_BATCH_ROWS, len(rows) * _BATCH_BYTES // (rows.nbytes + 1) + 1)
+    for batch in rows.to_batches(n_rows):
+        cells = [_array_literals(c) if _is_list(c.type) else c for c in batch.columns]
+        flat, text = pa.record_batch(cells, names=batch.schema.names), io.BytesIO()
+        pyarrow.csv.write_csv(flat, text, pyarrow.csv.WriteOptions(include_header=False))
         copy.write(text.getvalue())
