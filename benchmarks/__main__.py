@@ -18,6 +18,7 @@ PERFORMANCE = {
     "calls": calls.calls,
     "engines": engines.engines,
     "text": versus.text,
+    "vectors": versus.vectors,
 }
 SECTIONS = PERFORMANCE | {"accuracy": accuracy.accuracy}
 

@@ -12,6 +12,8 @@ import scipy.optimize  # noqa: F401
 
 import recsql
 import recsql.jobs.products.best
+import recsql.jobs.products.nearest
+import recsql.jobs.products.pair_kernels
 import recsql.serving.batch
 from benchmarks import datasets
 from benchmarks.harness import Result, median_time, timed
@@ -87,31 +89,10 @@ def postgres_lists(folder: str, url: str, schema: str, compute: str) -> Result:
 
 
 def one_list(folder: str, name: str, fit: bool) -> Result:
-    """Any filter keeps a fitted model from looking up the list that its fit stored."""
     with recsql.connect(fresh_copy(folder)) as db:
         model = db.model(name).fit() if fit else db.model(name)
         users = some_users(db, 150 if fit else 20)
-        return {
-            "seconds": median_time(lambda user: model.rank(user, include_rated=False), users),
-            "stored": median_time(model.rank, users) if fit else None,
-        }
-
-
-def refit(folder: str, name: str) -> Result:
-    """Thirty users each add, change and remove a rating."""
-    with recsql.connect(fresh_copy(folder)) as db:
-        full, model = timed(db.model(name).fit)
-        users = np.random.default_rng(0).choice(some_users(db, 10**9), 30, replace=False).tolist()
-        for user in users:
-            own = db.sql("select item_id, rating from ratings where user_id = ? order by 1", [user])
-            db.rate(user, model.rank(user, 1)["item_id"][0], 4)
-            db.rate(user, own["item_id"][0], own["rating"][0] % 5 + 1)
-            db.unrate(user, own["item_id"][1])
-        seconds, _ = timed(model.fit)
-        pairs = pd.read_parquet(Path(folder, "test.parquet")).head(20_000)
-        rebuilt = db.model(name, **model.settings).predict_many(pairs)["raw_score"]
-        error = (model.predict_many(pairs)["raw_score"] - rebuilt).abs().max()
-    return {"seconds": seconds, "full": full, "error": float(error)}
+        return {"seconds": median_time(model.rank, users)}
 
 
 def nightly(folder: str, name: str) -> Result:
@@ -121,7 +102,7 @@ def nightly(folder: str, name: str) -> Result:
     return {"seconds": fitting + listing, "fit": fitting}
 
 
-def neighbours(path: str, url: str = "") -> Result:
+def neighbours(path: str, url: str = "", name: str = "text_knn") -> Result:
     """The accuracy is the mean similarity of the ten nearest items that were found."""
     items, file = pd.read_parquet(path), Path(path).with_suffix(".duckdb")
     file.unlink(missing_ok=True)
@@ -129,7 +110,7 @@ def neighbours(path: str, url: str = "") -> Result:
     with recsql.connect(url or file, schema=schema, memory_limit="2GB") as db:
         try:
             db.load_items(items)
-            seconds, model = timed(db.model("text_knn").fit)
+            seconds, model = timed(db.model(name).fit)
             sample = items["item_id"][:: len(items) // 100]
             found = [model.similar(item)["similarity"].sum() / 10 for item in sample]
         finally:

@@ -168,6 +168,21 @@ def sklearn_neighbours(path: str) -> Result:
     return {"seconds": seconds, "accuracy": float(1 - distances[:: len(items) // 100, :10].mean())}
 
 
+def sklearn_vectors(path: str, metric: str) -> Result:
+    from sklearn.neighbors import NearestNeighbors
+    from sklearn.preprocessing import normalize
+
+    given = np.stack(pd.read_parquet(path)["embedding"].tolist())
+
+    def job() -> Any:
+        search = NearestNeighbors(n_neighbors=50, metric=metric, algorithm="brute")
+        return search.fit(normalize(given)).kneighbors()
+
+    seconds, (distances, _) = timed(job)
+    cosines = 1 - distances if metric == "cosine" else 1 - distances**2 / 2
+    return {"seconds": seconds, "accuracy": float(cosines[:: len(given) // 100, :10].mean())}
+
+
 def sklearn_classify(folder: str) -> Result:
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.naive_bayes import BernoulliNB

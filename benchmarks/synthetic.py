@@ -57,6 +57,15 @@ def descriptions(n_items: int, n_words: int = 40, seed: int = 0) -> pd.DataFrame
     return pd.DataFrame({"item_id": np.arange(n_items), "title": texts})
 
 
+def embeddings(n_items: int, n_numbers: int = 384, seed: int = 0) -> pd.DataFrame:
+    """Items whose vectors, in single precision, are scattered around 200 centres."""
+    rng = np.random.default_rng(seed)
+    centres = rng.standard_normal((200, n_numbers), np.float32)
+    vectors = rng.standard_normal((n_items, n_numbers), np.float32)
+    vectors += centres[rng.integers(len(centres), size=n_items)]
+    return pd.DataFrame({"item_id": np.arange(n_items), "embedding": list(vectors)})
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=int)

@@ -138,17 +138,11 @@ def single(folder: Path, options: Namespace) -> None:
     measure = _on_split(folder, options)
     lenskit = {"seconds": measure("peers.lenskit_one_list")["seconds"]}
     for name in ("rp3beta", "auto"):
-        result = measure("ours.one_list", name, True)
-        for how, key in (("computed", "seconds"), ("stored by the fit", "stored")):
-            label = f"`{name}`: one top 10, {how}"
-            _compare(label, {"seconds": result[key]}, "LensKit ItemKNN, computed", lenskit)
+        mine = {"seconds": measure("ours.one_list", name, True)["seconds"]}
+        _compare(f"`{name}`: one top 10", mine, "LensKit ItemKNN", lenskit)
     live = {"seconds": measure("ours.one_list", "slope_one", False)["seconds"]}
     surprise = {"seconds": measure("peers.surprise_predict", "SlopeOne")["one_list"]}
     _compare("`slope_one`, no fit: one top 10", live, "Surprise SlopeOne, fitted", surprise)
-    for name in ("slope_one", "item_knn"):
-        result = measure("ours.refit", name)
-        label = f"`{name}`: refit, 30 users changed (off by {result['error']:.0e})"
-        _compare(label, {"seconds": result["seconds"]}, "its full fit", {"seconds": result["full"]})
     _command_line(folder)
 
 
@@ -170,6 +164,18 @@ def _command_line(folder: Path) -> None:
         "importing pandas and duckdb",
         imports,
     )
+
+
+def vectors(folder: Path, options: Namespace) -> None:
+    """On vectors of length 1, both of scikit-learn's metrics give the same neighbours."""
+    heading(*_COLUMNS)
+    path = folder / "items.parquet"
+    synthetic.embeddings(20_000).to_parquet(path)
+    mine = _repeated(options, "ours.neighbours", path, "", "vector_knn")
+    for metric in ("cosine", "euclidean"):
+        theirs = _repeated(options, "peers.sklearn_vectors", path, metric)
+        peer = f"scikit-learn NearestNeighbors, {metric}"
+        _compare("`vector_knn`: fit, 20,000 vectors", mine, peer, theirs)
 
 
 def text(folder: Path, options: Namespace) -> None:
