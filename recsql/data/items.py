@@ -63,6 +63,8 @@ def load_items(installation: Installation, read: "Items", *, replace: bool) -> I
             described_by = (catalog.text_columns, catalog.vector_columns)
             catalog.text_columns = text_columns(after)
             catalog.vector_columns = vector_columns(after)
+            if lost := set(described_by[1]) - set(catalog.vector_columns):
+                _check_vector_models(installation, catalog, min(lost))
             if replace and integers:
                 id_types.narrow(installation, catalog, ["item_id"])
             definitions.define_views(installation, catalog)
@@ -91,6 +93,19 @@ def _check_text_models(catalog: Catalog, columns: Iterable[str]) -> None:
         for column in relations.declared(catalog, name)[1].get("columns") or ():
             if column.lower() not in present:
                 raise RecsqlError(f"The model {name} reads {column}. Keep it, or drop that model.")
+
+
+def _check_vector_models(installation: Installation, catalog: Catalog, lost: str) -> None:
+    """A stored or fitted model, or a member of such a blend, must still find its vectors."""
+    data = installation.data(catalog)
+    for name in (*catalog.models, *catalog.fits):
+        try:
+            assert relations.scorer(catalog, data, name, *relations.declared(catalog, name)).recipe
+        except RecsqlError:
+            raise RecsqlError(
+                f"The model {name} reads vectors, and this load would remove the column {lost}. "
+                "Keep it, or drop that model."
+            ) from None
 
 
 def _accept_text_ids(installation: Installation, catalog: Catalog) -> None:

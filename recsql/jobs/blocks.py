@@ -190,9 +190,11 @@ def _is_cheap(plan: Plan, name: str) -> bool:
 def _own_best(plan: Plan, target: str, name: str) -> Best | None:
     """What is read of a sum, if the target is a top k for each of the sum's first ids."""
     top, found = shortcuts.top(plan, target), shortcuts.pair_sum(plan, name)
-    if top and found and top[0].groups == (found.shape.left.output,):
-        return Best(plan.reads(target)[0], top[0].column, top[1])
-    return None
+    if not (top and found and top[0].groups == (found.shape.left.output,)):
+        return None
+    if found.shape.is_dense and top[0].tie != found.shape.right.output:
+        return None  # A dense product settles ties itself.
+    return Best(plan.resolve(plan.reads(target)[0]), top[0].column, top[1])
 
 
 def _cut_at_join(work: _Work, name: str) -> _Work:

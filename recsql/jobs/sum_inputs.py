@@ -12,11 +12,11 @@ from recsql.plans.plan import Plan, Step
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from recsql.jobs.products.operands import Numbering, Operand
+    from recsql.jobs.products.operands import Numbering, Operand, Vectors
 
 _PYTHON_BYTES = 350_000_000  # the interpreter, its libraries, and one block of results
 _MIN_BYTES = 50_000_000
-Operands = dict[str, "Operand"]
+Operands = dict[str, "Operand | Vectors"]
 """Operands by the query that gave their rows."""
 
 
@@ -33,7 +33,7 @@ class Reader:
     more_ids: str | None = None
     exact_ids: str | None = None
     among: str | None = None
-    whole: "Operand | None" = None
+    whole: "Operand | Vectors | None" = None
     ranges: list[Range] = field(default_factory=lambda: [EVERY_ID])
 
     @property
@@ -42,6 +42,9 @@ class Reader:
 
     def row_bytes(self) -> int:
         """The most memory that a row takes on its way from DuckDB into a matrix."""
+        if self.n_join_keys == 0:  # A vector is held as doubles twice, and as floats once.
+            length = self.job.engine.value(f"select len(any_value(f1)) from ({self.query} limit 1)")
+            return 64 + 20 * int(length or 0)
         types = list(self.job.engine.columns(f"({self.query})").values())
         n_factors = len(types) - 1 - self.n_join_keys
         in_arrow = sum(40 if kind in ("varchar", "uuid") else 8 for kind in types)
@@ -63,7 +66,7 @@ class Reader:
         plan = self.plan.bind(operand=table)
         self.ranges = ranges(block_starts(self.job.engine, plan, "operand", "id", n_rows))
 
-    def read(self, ids: Range) -> "Operand":
+    def read(self, ids: Range) -> "Operand | Vectors":
         """An operand that has at least the ids in a range."""
         if self.whole is not None:
             return self.whole
@@ -71,9 +74,11 @@ class Reader:
         rows = self.job.engine.arrow(f"{self.query} where {ids.test(self.plan, 'id')}")
         return self._operand(rows, ids)
 
-    def _operand(self, rows: "pa.Table", ids: Range) -> "Operand":
-        from recsql.jobs.products.operands import Operand
+    def _operand(self, rows: "pa.Table", ids: Range) -> "Operand | Vectors":
+        from recsql.jobs.products.operands import Operand, Vectors
 
+        if self.n_join_keys == 0:
+            return Vectors(rows)
         numbering = None if self.has_own_ids else self._numbering(rows.column(0), ids)
         return Operand(rows, self.n_join_keys, numbering)
 

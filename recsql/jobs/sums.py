@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from recsql.jobs import shortcuts, sum_inputs
 from recsql.jobs.job import Best, Job
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from recsql.jobs.products.best import Ranking
-    from recsql.jobs.products.operands import Array, Operand
+    from recsql.jobs.products.nearest import NearestVectors
+    from recsql.jobs.products.operands import Array
     from recsql.jobs.products.product import Product
 
 # SQL finishes a sum that reads and joins fewer rows than these before the kernels are imported.
@@ -41,7 +42,8 @@ class Sum:
 
     @property
     def is_small(self) -> bool:
-        left, right = self.left.whole, self.right.whole
+        left: Any = self.left.whole
+        right = self.right.whole
         if left is None or right is None or len(left) + len(right) >= SMALL_INPUT:
             return False
         return bool(left.joined_rows(right).sum() < SMALL_JOIN)
@@ -101,7 +103,7 @@ class Sum:
         products = self._products(ids)
         if self.found.wanted:
             wanted = self._given_pairs(self.found.wanted, ids)
-            parts = [[product.given(wanted)] for product in products]
+            parts = [[cast("Product", product).given(wanted)] for product in products]
         else:
             parts = [product.tables(ids.first, ids.end, *pairs) for product in products]
         if self.left.whole is None or self.right.whole is None:
@@ -136,7 +138,7 @@ class Sum:
         ]
         return Source(f"(select * replace ({', '.join(uuids)}) from {view})" if uuids else view)
 
-    def _products(self, ids: Range) -> Iterator["Product"]:
+    def _products(self, ids: Range) -> Iterator["Product | NearestVectors"]:
         """The products that between them have the pairs of a range of ids: one for each part of
         the right operand. The best pairs of each part include the best of all."""
         if self.left.whole is not None and self.right.whole is not None:
@@ -147,13 +149,19 @@ class Sum:
             yield self._product(left, self.right.read(others))
 
     @cached_property
-    def _whole_product(self) -> "Product":
+    def _whole_product(self) -> "Product | NearestVectors":
         return self._product(self.left.read(EVERY_ID), self.right.read(EVERY_ID))
 
-    def _product(self, left: "Operand", right: "Operand") -> "Product":
+    def _product(self, left: Any, right: Any) -> "Product | NearestVectors":
+        """The operands are `Vectors` if the shape is dense, and otherwise `Operand`s."""
         from recsql.jobs.products.best import BestPairs
         from recsql.jobs.products.product import Product
 
+        if self.found.shape.is_dense:
+            from recsql.jobs.products.nearest import NearestVectors
+
+            assert self.best
+            return NearestVectors(left, right, self.job.engine.workers(), self.best.k)
         inputs = self.found.shape, left, right, self.job.engine.workers(), self.found.nearest
         return BestPairs(*inputs, self._ranking) if self.best else Product(*inputs)
 
@@ -205,7 +213,8 @@ def handed_over(
     job: Job, plan: Plan, bests: Mapping[str, Best | None], kept: Operands, *, in_block: bool
 ) -> list[Sum]:
     """A `Sum` for each of the named steps, or else none, if SQL must or may as well compute them:
-    the engine is in another process, or all of them are small.
+    the engine is in another process, all of them are small, or more than a plain top k is read
+    of a dense one.
 
     `kept` carries operands from one block of a job to the next. A sum `in_block` reads one block
     of another sum's results.
@@ -218,6 +227,8 @@ def handed_over(
         assert found
         if best and (found.wanted or not _is_row_by_row(plan, name, best.step)):
             best = None
+        if found.shape.is_dense and not (best and best == Best(name, best.column, best.k)):
+            return []
         sums.append(Sum(job, plan, name, found, best, *sum_inputs.readers(job, plan, found, best)))
     for query in kept.keys() - {r.query for each in sums for r in (each.left, each.right)}:
         del kept[query]

@@ -1,6 +1,6 @@
 """The built-in algorithms. Everything else finds them here."""
 
-from recsql.models import auto, blend, factorisation, ranking, rating, text
+from recsql.models import auto, blend, factorisation, ranking, rating, text, vectors
 
 ALGORITHMS = {
     algorithm.name: algorithm
@@ -12,6 +12,7 @@ ALGORITHMS = {
         auto.NEXT_ITEM,
         *factorisation.ALGORITHMS,
         text.TEXT_KNN,
+        vectors.VECTOR_KNN,
     )
 }
 ALGORITHMS["blend"] = blend.of(ALGORITHMS)

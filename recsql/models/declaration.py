@@ -144,6 +144,7 @@ class Data:
     foreign: bool
     event_meanings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     action_phrases: Mapping[str, str | None] = field(default_factory=dict)
+    vector_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,8 @@ def pair_sum(source: str, joining: str | None, nearest: str | None) -> PairSum:
     """
     tree = _parsed(source, "group", "joins", "where")
     ids = tree.args["group"].expressions if tree.args.get("group") else []
+    if not ids and any(call.name == "dot" for call in tree.find_all(exp.Anonymous)):
+        return _dense_sum(tree)
     _require(len(ids) == 2, "group by two columns")
     tree.set("expressions", [exp.alias_(e.unalias(), e.alias_or_name) for e in tree.expressions])
     given = _take_out_given_pairs(tree)
@@ -164,6 +166,47 @@ def pair_sum(source: str, joining: str | None, nearest: str | None) -> PairSum:
         finish=f"select {', '.join(map(_sql, tree.expressions))} from sums",
         nearest=by,
         given=given,
+    )
+
+
+def _dense_sum(tree: exp.Select) -> PairSum:
+    """Take apart `select one.id, other.id, dot(one.x, other.y) from one join other on … <> …`."""
+    rule = "select an id of each of two inputs, and then dot() of an array column of each"
+    joins = tree.args.get("joins") or []
+    tables = {table.alias_or_name: table.name for table in tree.find_all(exp.Table)}
+    _require(len(tree.expressions) == 3 and len(joins) == 1 and len(tables) == 2, rule)
+    *outputs, product = tree.expressions
+    ids, arrays = [each.unalias() for each in outputs], product.unalias().expressions
+    _require(product.unalias().name == "dot" and product.alias, rule)
+    for columns in (ids, arrays):
+        _require(
+            [isinstance(each, exp.Column) and each.table for each in columns] == [*tables], rule
+        )
+    differ = exp.NEQ(this=ids[0].copy(), expression=ids[1].copy())
+    _require(
+        _is_inner(joins[0]) and joins[0].args["on"] == differ and not tree.args.get("where"),
+        "have one inner join, on `<>` between the two ids, and no other condition",
+    )
+    inputs = []
+    for output, id_, array in zip(outputs, ids, arrays, strict=True):
+        query = (
+            f"select {id_.name} as id, cast({array.name} as double[]) as f1 from operand "
+            f"where {id_.name} is not null"
+        )
+        read = Input(tables[id_.table], id_.table)
+        inputs.append(SumInput(read, id_.name, output.alias_or_name, query))
+    left, right = inputs
+    named_ids = f"id as {left.output}, other_id as {right.output}"
+    return PairSum(
+        left=left,
+        right=right,
+        n_join_keys=0,
+        distinct=True,
+        sums=(((0, 0),), ((1, 1),)),
+        columns={product.alias: 1},
+        finish=f"select {named_ids}, s1 as {product.alias} from sums",
+        nearest=None,
+        given=None,
     )
 
 

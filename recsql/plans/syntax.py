@@ -87,7 +87,8 @@ right input that it multiplies. Factor 0 is the number 1."""
 @dataclass(frozen=True)
 class PairSum:
     """A SELECT that joins two inputs on equal join keys, groups by an id of each, and sums
-    products of their columns."""
+    products of their columns. In its dense form it has no join keys: it pairs every id with every
+    other id, and its one sum is the `dot` of an array of each."""
 
     left: SumInput
     right: SumInput
@@ -104,3 +105,7 @@ class PairSum:
     nearest: tuple[int, int] | None
     #: A third input, with the only pairs that are summed.
     given: Input | None
+
+    @property
+    def is_dense(self) -> bool:
+        return self.n_join_keys == 0

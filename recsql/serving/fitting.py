@@ -53,7 +53,7 @@ def has_data(runner: Runner, scorer: Scorer, *, rated: bool | None = None) -> bo
 def is_slow(runner: Runner, scorer: Scorer) -> bool:
     """Whether the model has data, and so much that it would be slow without a fit."""
     n_pairs = runner.rows(scorer.live, "fit_work").rows[0][0]
-    return n_pairs > _SLOW_PAIRS and has_data(runner, scorer)
+    return n_pairs > _SLOW_PAIRS and (scorer.recipe.without_ratings or has_data(runner, scorer))
 
 
 def require_data(runner: Runner, scorer: Scorer) -> None:

@@ -263,6 +263,7 @@ def scorer(
         catalog.has_events,
         declared_scale=bool(catalog.scale),
         foreign=bool(catalog.origin),
+        vector_columns=tuple(catalog.vector_columns),
         event_meanings=event_types.meanings(catalog.event_weights),
         action_phrases=event_types.action_phrases(catalog.event_weights),
     )

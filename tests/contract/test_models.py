@@ -7,7 +7,8 @@ import pytest
 
 import recsql
 from recsql.models import ALGORITHMS
-from tests.support import IN_PROCESS, NEED_FIT, assert_same, random_ratings, text_id
+from tests.contract.conftest import NOT_ON_SPARK
+from tests.support import NEED_FIT, assert_same, random_ratings, text_id
 
 RATINGS = random_ratings(7, users=18, items=16, density=0.4, text=True)
 WORDS = ["red", "green", "blue", "Café", "soft", "hard", "long"]
@@ -16,6 +17,7 @@ ITEMS = pd.DataFrame(
         "item_id": [text_id(number) for number in range(16)],
         "title": [f"{WORDS[number % 7]} {WORDS[number % 3]} thing{number}" for number in range(16)],
         "shelf": [number % 3 for number in range(16)],
+        "embedding": [[1.0, math.sin(number), math.cos(number * 2)] for number in range(16)],
     }
 )
 USER, ITEM = text_id(5), text_id(3)
@@ -72,7 +74,7 @@ def name(request):
 
 
 def refuses(database, name):
-    return name in IN_PROCESS and database.installation.engine.dialect.family == "spark"
+    return name in NOT_ON_SPARK and database.installation.engine.dialect.family == "spark"
 
 
 @pytest.fixture(scope="module")
@@ -284,7 +286,7 @@ class TestWithStoredFunctions:
 
 @pytest.mark.parametrize("database", ENGINES, indirect=True)
 def test_live_equals_fitted(database, name, expected):
-    if name in NEED_FIT:
+    if name in NEED_FIT or refuses(database, name):
         cause = "only on DuckDB and PostgreSQL" if refuses(database, name) else "fitted first"
         with pytest.raises(recsql.RecsqlError, match=cause):
             database.model(name, **expected.settings).rank(USER)

@@ -141,6 +141,22 @@ def test_inputs_that_outgrow_memory_give_the_same_pairs(db, tables, monkeypatch,
     assert all(row[2] == every_pair[row[0]][row[1]][0]["total"] for row in in_parts)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "rule"),
+    [
+        ("<>", "<", "on `<>`"),
+        ("as total", "* 2 as total", "dot"),
+        ("link.topic", "own.kind", "dot"),
+    ],
+)
+def test_a_marked_product_of_vectors_of_another_shape_is_refused(db, tables, old, new, rule):
+    dense = """-- Sum over pairs.
+        select own.user_id, link.item_id, dot(own.topic, link.topic) as total
+        from own inner join link on own.user_id <> link.item_id"""
+    with pytest.raises(RecsqlError, match=f"is marked .* so it must .*{rule}"):
+        computed(db, tables, dense.replace(old, new))
+
+
 def test_join_and_inner_join_are_the_same_sum():
     def shape(sql):
         return templates.pair_sum("", templates.selects(sql, DUCKDB)[""].source, None, None)

@@ -25,6 +25,7 @@ MODELS = [
     ("rp3beta", {"k": 2, "k_in": 30, "max_items": 8}),
     ("cooccurrence", {"k": 2, "min_support": 1}),
     ("text_knn", {"k": 2}),
+    ("vector_knn", {"k": 2}),
 ]
 # Users 100 to 102 have 30 items that nobody else has, which all tie.
 TIES = pd.DataFrame(
@@ -41,6 +42,7 @@ IDS = {
 
 CASES = [("integers", *model) for model in MODELS]
 CASES += [(ids, name, {}) for ids in list(IDS)[1:] for name in ("rp3beta", "slope_one")]
+CASES += [("uuids", "vector_knn", {"k": 2})]
 
 
 @pytest.fixture(autouse=True)
@@ -54,11 +56,12 @@ def shop(request):
     with recsql.connect(schema="recs") as db:
         rows = [(named(user), named(item), r) for user, item, r in RATINGS.itertuples(index=False)]
         titles = [
-            (named(item), f"a{item % 3} b{item % 2}", item % 4) for item in set(RATINGS["item_id"])
+            (named(item), f"a{item % 3} b{item % 2}", item % 4, [1.0, item % 5, item % 7 - 3])
+            for item in set(RATINGS["item_id"])
         ]
         for table, columns, values in (
             ("reviews", f"user_id {kind}, item_id {kind}, rating double", rows),
-            ("things", f"item_id {kind}, title text, shelf int", titles),
+            ("things", f"item_id {kind}, title text, shelf int, embedding double[]", titles),
         ):
             db.sql(f"create table main.{table} ({columns})")
             db.sql(f"insert into main.{table} values {str(values)[1:-1]}")

@@ -13,6 +13,7 @@ from tests.support import NEED_FIT, assert_same, random_ratings, run_cli
 RATINGS = random_ratings(2, users=40, items=12, text=True)
 RATINGS["rated_at"] = pd.date_range("2024-01-01", periods=len(RATINGS), freq="h")
 ITEMS = pd.DataFrame({"item_id": sorted(set(RATINGS["item_id"])), "title": ["red hat", "red"] * 6})
+ITEMS["embedding"] = [[1.0, number % 3, number % 5] for number in range(12)]
 USER, ITEM = "é2", "Z3"
 DEAD = re.compile(r"when (true|false)|not (true|false)|where (true|false)|cast\(null as double\), ")
 

@@ -11,6 +11,7 @@ from tests.support import assert_same, random_ratings
 
 RATINGS = random_ratings(11, users=30, items=14, density=0.4)
 ITEMS = pd.DataFrame({"item_id": range(14), "title": [f"a{n % 3} b{n % 4}" for n in range(14)]})
+ITEMS["embedding"] = [[1.0, n % 3, n % 5] for n in range(14)]
 
 
 def assert_routes_agree(db, name, user):

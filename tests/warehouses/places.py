@@ -170,7 +170,7 @@ def every_model():
             script("reviews", items="things", time="at", basket="order", model=name)
             models[name] = {}
         except recsql.RecsqlError as error:
-            assert "needs Python" in str(error)
+            assert "needs Python" in str(error) or name == "vector_knn"
     return models | {
         "auto": {"columns": "title,genre"},
         "blend": {"models": ["rp3beta", "trending"], "weights": [3, 1]},

@@ -13,7 +13,7 @@ from recsql.models import ALGORITHMS
 from tests.support import NEED_FIT
 
 MODELS = [
-    *(name for name in ALGORITHMS if name not in NEED_FIT),
+    *(name for name in ALGORITHMS if name not in {"vector_knn", *NEED_FIT}),
     ("slope_one", {"variant": "bipolar"}),
     ("item_knn", {"similarity": "pearson", "center": "zscore"}),
     ("cooccurrence", {"similarity": "lift", "half_life": 30}),

@@ -24,7 +24,7 @@ def test_default_models_for_everyone(place, movies, model):
 
 @pytest.mark.parametrize("ids", ["integer", "text"])
 def test_other_models_and_ids_on_the_first_rows(place, data, ids):
-    ratings, names = ml_100k(data)[:4000], ALGORITHMS.keys() - NEED_FIT
+    ratings, names = ml_100k(data)[:4000], ALGORITHMS.keys() - NEED_FIT - {"vector_knn"}
     if ids == "text":
         ratings, names = with_text_ids(ratings), names - DEFAULTS
     items = ratings[["item_id"]].drop_duplicates(ignore_index=True)

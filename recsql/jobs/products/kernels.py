@@ -4,6 +4,9 @@ Ids, other ids and join keys are numbered from 0. A `Matrix` is in compressed sp
 entries of row r are those from starts[r] to before starts[r + 1]. Each row of `terms` says: add
 to this sum the product of this factor of the first matrix and this factor of the second. Sum 0 is
 the count of joined rows, and factor -1 is the number 1. Two ids meet if they share a join key.
+
+Importing a module compiles its loops, or loads them from Numba's cache. So those that only some
+models need are apart, in `pair_kernels` and `vector_kernels`.
 """
 
 from collections.abc import Callable
@@ -17,7 +20,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Numbers = NDArray[np.int32]
 Places = NDArray[np.uint32]  # Unsigned indexes spare each lookup a test for a negative one.
 Values = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 TIE = 2e-9  # Values that are further apart than this never have the same grade in SQL.
 
 
@@ -27,13 +29,13 @@ class Matrix(NamedTuple):
     factors: Values  # a row for each factor, and a column for each entry
 
 
-_NUMBERS, _PLACES, _VALUES = numba.int32[::1], numba.uint32[::1], numba.float64[::1]
-_TABLE, _INTEGER = numba.float64[:, ::1], numba.int64
-_MATRIX = numba.types.NamedTuple((_PLACES, _PLACES, _TABLE), Matrix)  # type: ignore[no-untyped-call]
-_OPERANDS = _MATRIX, _MATRIX, _NUMBERS, numba.int32[:, ::1]  # two matrices, `keys` and `terms`
+NUMBERS, PLACES, VALUES = numba.int32[::1], numba.uint32[::1], numba.float64[::1]
+TABLE, INTEGER = numba.float64[:, ::1], numba.int64
+MATRIX = numba.types.NamedTuple((PLACES, PLACES, TABLE), Matrix)  # type: ignore[no-untyped-call]
+OPERANDS = MATRIX, MATRIX, NUMBERS, numba.int32[:, ::1]  # two matrices, `keys` and `terms`
 
 
-def _compiled(*types: Any) -> Callable[[Function], Function]:
+def compiled(*types: Any) -> Callable[[Function], Function]:
     """Compile for these types of arguments, or load what an earlier process compiled."""
 
     def compile_(function: Function) -> Function:
@@ -45,7 +47,7 @@ def _compiled(*types: Any) -> Callable[[Function], Function]:
     return compile_
 
 
-@_compiled(_NUMBERS, _PLACES, _PLACES)
+@compiled(NUMBERS, PLACES, PLACES)
 def group(rows: Numbers, starts: Places, order: Places) -> None:
     """A counting sort of entries by their row, without those whose row is -1. It fills `order`,
     and `starts`, which comes as zeros and has one spare place at its end."""
@@ -60,8 +62,8 @@ def group(rows: Numbers, starts: Places, order: Places) -> None:
             starts[row + 1] += 1
 
 
-@_compiled(_VALUES, _INTEGER, _INTEGER, _INTEGER, _VALUES)
-def _kth_highest(values: Values, start: int, end: int, k: int, heap: Values) -> float:
+@compiled(VALUES, INTEGER, INTEGER, INTEGER, VALUES)
+def kth_highest(values: Values, start: int, end: int, k: int, heap: Values) -> float:
     """The k-th highest of the values from start to before end, by a heap of the k highest."""
     for place in range(k):
         heap[place] = -np.inf
@@ -80,7 +82,7 @@ def _kth_highest(values: Values, start: int, end: int, k: int, heap: Values) -> 
     return float(heap[0])
 
 
-@_compiled(_PLACES, _VALUES, _INTEGER, _VALUES, _PLACES)
+@compiled(PLACES, VALUES, INTEGER, VALUES, PLACES)
 def highest(starts: Places, values: Values, k: int, heap: Values, kept: Places) -> int:
     """List in `kept` each row's k highest entries and all that may tie with the k-th, or the
     whole row if its k-th is not above 0. Returns how many are listed."""
@@ -88,7 +90,7 @@ def highest(starts: Places, values: Values, k: int, heap: Values, kept: Places) 
     for row in range(len(starts) - 1):
         start, end, floor = starts[row], starts[row + 1], -np.inf
         if end - start > k:
-            kth = _kth_highest(values, start, end, k, heap)
+            kth = kth_highest(values, start, end, k, heap)
             if kth > TIE:
                 floor = kth * (1 - 1e-14) - TIE
         for entry in range(start, end):
@@ -98,7 +100,7 @@ def highest(starts: Places, values: Values, k: int, heap: Values, kept: Places) 
     return n_kept
 
 
-@_compiled(_INTEGER, *_OPERANDS, _TABLE, _PLACES)
+@compiled(INTEGER, *OPERANDS, TABLE, PLACES)
 def _add_row(
     row: int, left: Matrix, right: Matrix, keys: Numbers, terms: Numbers, sums: Values, met: Places
 ) -> int:
@@ -127,7 +129,7 @@ def _add_row(
     return n_met
 
 
-@_compiled(_INTEGER, *_OPERANDS, _INTEGER, _MATRIX, _MATRIX, _PLACES, _PLACES, _MATRIX)
+@compiled(INTEGER, *OPERANDS, INTEGER, MATRIX, MATRIX, PLACES, PLACES, MATRIX)
 def all_pairs(
     first: int,
     left: Matrix,
@@ -178,84 +180,3 @@ def all_pairs(
         for place in range(n_met):
             for total in range(len(result.factors)):
                 sums[met[place], total] = 0
-
-
-@_compiled(_PLACES, _INTEGER, _PLACES, _TABLE, _INTEGER, _INTEGER, _VALUES, _VALUES)
-def _keep_nearest(
-    shared: Places,
-    n_shared: int,
-    keys: Places,
-    dense: Values,
-    by: int,
-    k: int,
-    grades: Values,
-    heap: Values,
-) -> None:
-    """Move to the front of `shared` the k entries whose join key has the highest factor `by` in
-    `dense`. Among equals, the lowest join keys win."""
-    for place in range(n_shared):
-        grades[place] = dense[keys[shared[place]], by + 1]
-    kth = _kth_highest(grades, 0, n_shared, k, heap)
-    n_kept = 0
-    for place in range(n_shared):
-        grade, entry = grades[place], shared[place]
-        shared[n_kept] = entry
-        grades[n_kept] = np.inf if grade > kth else -float(keys[entry])
-        n_kept += grade >= kth
-    if n_kept > k:
-        kth, n_tied, n_kept = _kth_highest(grades, 0, n_kept, k, heap), n_kept, 0
-        for place in range(n_tied):
-            shared[n_kept] = shared[place]
-            n_kept += grades[place] >= kth
-
-
-@_compiled(*_OPERANDS, _INTEGER, _INTEGER, _INTEGER, _INTEGER, _MATRIX)
-def given_pairs(
-    one: Matrix,
-    other: Matrix,
-    keys: Numbers,
-    terms: Numbers,
-    n_keys: int,
-    longest: int,
-    by: int,
-    k: int,
-    pairs: Matrix,
-) -> None:
-    """Fill in the sums of `pairs`, whose rows are rows of `one`, and whose columns are rows of
-    `other`. Both have a column for each join key, and `keys` turns the numbers of `one` into those
-    of `other`. Each row of `one` is written out densely, for its pairs to look up.
-
-    Unless k is 0, a pair sums only the k join keys with the highest factor `by` in `one`."""
-    dense = np.zeros((n_keys, len(one.factors) + 1))  # the count, and then each factor
-    shared, grades = np.zeros(longest + 1, np.uint32), np.zeros(longest + 1)
-    heap = np.zeros(longest + 1)
-    for row in range(len(pairs.starts) - 1):
-        start, end = pairs.starts[row], pairs.starts[row + 1]
-        if start == end:
-            continue
-        for entry in range(one.starts[row], one.starts[row + 1]):
-            key = keys[one.columns[entry]]
-            if key >= 0:
-                dense[key, 0] += 1
-                for factor in range(len(one.factors)):
-                    dense[key, factor + 1] += one.factors[factor, entry]
-        for pair in range(start, end):
-            partner, n_shared = pairs.columns[pair], 0
-            for entry in range(other.starts[partner], other.starts[partner + 1]):
-                shared[n_shared] = entry
-                n_shared += dense[other.columns[entry], 0] > 0
-            if 0 < k < n_shared:
-                _keep_nearest(shared, n_shared, other.columns, dense, by, k, grades, heap)
-                n_shared = k
-            for term in range(len(terms)):
-                own, theirs, total = terms[term, 1] + 1, terms[term, 2], 0.0
-                for place in range(n_shared):
-                    entry = shared[place]
-                    weight = 1.0 if theirs < 0 else other.factors[theirs, entry]
-                    total += dense[other.columns[entry], own] * weight
-                pairs.factors[terms[term, 0], pair] += total
-        for entry in range(one.starts[row], one.starts[row + 1]):
-            key = keys[one.columns[entry]]
-            if key >= 0:
-                for column in range(dense.shape[1]):
-                    dense[key, column] = 0

@@ -1,4 +1,4 @@
-"""The two inputs of a product: ids as small integers, and rows of a table as sparse matrices."""
+"""The two inputs of a product: ids as small integers, and rows of a table as matrices."""
 
 from bisect import bisect_left
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from recsql.errors import RecsqlError
 
 if TYPE_CHECKING:
     from recsql.jobs.products.kernels import Matrix, Numbers
@@ -34,7 +36,12 @@ class Numbering:
     def is_text(self) -> bool:
         return not pa.types.is_integer(self.ids.type)
 
-    def count_before(self, bound: Any) -> int:
+    def between(self, first: Any, end: Any) -> tuple[int, int]:
+        """The range of numbers of the ids from `first` to before `end`, where None is no bound."""
+        low = 0 if first is None else self._count_before(first)
+        return low, len(self) if end is None else self._count_before(end)
+
+    def _count_before(self, bound: Any) -> int:
         wanted = str(bound) if self.is_text else bound
         return bisect_left(self.ids, wanted, key=lambda scalar: scalar.as_py())
 
@@ -108,6 +115,36 @@ class Operand:
         sizes = np.bincount(counted, minlength=len(other.keys) + 1).astype(float)
         matches = sizes[self.keys.numbers_in(other.keys)].take(self.keys.of_rows)
         return np.bincount(self._id_numbers + 1, matches, len(self.ids) + 1)[1:]
+
+
+class Vectors:
+    """One input of a dense product. Its columns are an id and an array of finite numbers, with one
+    row for each id. `exact` has the arrays in the order of the ids."""
+
+    def __init__(self, rows: pa.Table) -> None:
+        self.ids = Numbering(rows.column(0))
+        lengths = pc.unique(pc.list_value_length(rows.column(1))).to_pylist()
+        if len(lengths) > 1 or len(self.ids) < len(rows):
+            raise RecsqlError("A product of vectors needs one for each id, all of the same length.")
+        self.exact = np.empty((len(rows), max(lengths, default=0)))
+        for batch in rows.to_batches():
+            numbers = batch.column(1).flatten().to_numpy(zero_copy_only=False)
+            shape = len(batch), self.exact.shape[1]
+            self.exact[self.ids.numbers(batch.column(0))] = numbers.reshape(shape)
+        #: The largest norm, or 1 if that is 0.
+        self.scale = float(np.einsum("ij,ij->i", self.exact, self.exact).max(initial=0) ** 0.5) or 1
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def rough(self) -> Array:
+        """The vectors in single precision, and divided by `scale` so that none overflows."""
+        return np.divide(self.exact, self.scale, out=np.empty(self.exact.shape, np.float32))
+
+    def joined_rows(self, other: "Vectors") -> Array:
+        """Each id meets every other id."""
+        return np.full(len(self), float(len(other)))
 
 
 def _values(column: pa.ChunkedArray) -> Array:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from recsql.jobs.products import kernels
 from recsql.jobs.products.kernels import Matrix
-from recsql.jobs.products.operands import Array, Operand, grouped, matrix
+from recsql.jobs.products.operands import Array, Numbering, Operand, grouped, matrix
 from recsql.plans.syntax import PairSum
 
 T = TypeVar("T")
@@ -96,21 +96,12 @@ class Product:
         shares = np.maximum(lookups / _TASK_LOOKUPS, 1 / _TASK_PAIRS)
         return self._table(self._each(task, pairwise(edges(shares))))
 
-    def _range(self, first: Any, end: Any) -> tuple[int, int]:
-        ids = self.left.ids
-        low = 0 if first is None else ids.count_before(first)
-        return low, len(ids) if end is None else ids.count_before(end)
-
     def _each(self, work: Callable[..., T], tasks: Iterable[Sequence[Any]]) -> list[T]:
         with ThreadPoolExecutor(self._workers) as pool:
             return list(pool.map(lambda task: work(*task), tasks))
 
     def _table(self, parts: list[Pairs]) -> pa.Table:
-        def batch(pairs: Pairs) -> pa.RecordBatch:
-            ids, others = self.left.ids.column(pairs.ids), self.right.ids.column(pairs.others)
-            return pa.record_batch({"id": ids, "other_id": others} | sum_columns(pairs))
-
-        return pa.Table.from_batches([batch(pairs) for pairs in parts or [self._no_pairs]])
+        return pairs_table(self.left.ids, self.right.ids, parts or [self._no_pairs])
 
     @property
     def _no_pairs(self) -> Pairs:
@@ -143,7 +134,7 @@ class Product:
     ) -> list[Pairs]:
         """Run `kernels.all_pairs` for a few ids at a time. `finish` gets their pairs, and where
         those of each id start, and returns what is to be kept of them."""
-        (low, high), width = self._range(first, end), len(self.right.ids)
+        (low, high), width = self.left.ids.between(first, end), len(self.right.ids)
         left, right, barred, joined_rows = self._each(
             lambda make: make(),
             [
@@ -189,7 +180,9 @@ class Product:
     def _sums(
         self, by_id: tuple[Matrix, Matrix], ids: Array, others: Array, dense: int | None = None
     ) -> Array:
-        """The sums of some pairs, by `kernels.given_pairs`."""
+        """The sums of some pairs, by `pair_kernels.given_pairs`."""
+        from recsql.jobs.products.pair_kernels import given_pairs
+
         if dense is None:
             dense = self._dense_operand(by_id, ids, others)
         one, other = by_id[dense], by_id[1 - dense]
@@ -202,7 +195,7 @@ class Product:
         by = self._shape.nearest[1] - 1 if self._shape.nearest else 0
         starts, order = grouped(rows, len(one.starts) - 1)
         pairs = Matrix(starts, columns.take(order), np.zeros((len(self._shape.sums), len(order))))
-        kernels.given_pairs(one, other, keys, terms, n_keys, longest, by, self._nearest, pairs)
+        given_pairs(one, other, keys, terms, n_keys, longest, by, self._nearest, pairs)
         sums = np.empty_like(pairs.factors)
         sums[:, order] = pairs.factors
         return sums
@@ -213,6 +206,16 @@ def _sorted_once(first: Array, second: Array) -> tuple[Array, Array]:
     cells = np.sort(first.astype(np.int64) << 32 | second)
     cells = cells[np.diff(cells, prepend=-1) > 0]
     return (cells >> 32).astype(np.uint32), cells.astype(np.uint32)
+
+
+def pairs_table(ids: Numbering, others: Numbering, parts: list[Pairs]) -> pa.Table:
+    """A table with the columns id, other_id, and the sums s0, s1, …."""
+
+    def batch(pairs: Pairs) -> pa.RecordBatch:
+        named = {"id": ids.column(pairs.ids), "other_id": others.column(pairs.others)}
+        return pa.record_batch(named | sum_columns(pairs))
+
+    return pa.Table.from_batches([batch(pairs) for pairs in parts])
 
 
 def sum_columns(pairs: Pairs) -> dict[str, Array]:
