@@ -123,7 +123,7 @@ def load_items(file: str, **options: Any) -> None:
 def use(table: str, **options: Any) -> None:
     """Work on an existing table or view, which is only read."""
     with common.opened(options, write=True, create=True) as db:
-        say(db.use(table, **common.given(options, [*options])).status().summary())
+        say(db.use(table, **common.given(options, [*options])).status().counts())
         say(db.report)
 
 

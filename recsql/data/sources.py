@@ -15,7 +15,7 @@ from recsql.engines.types import is_integer, is_number, is_plain_text, is_time, 
 from recsql.errors import RecsqlError
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan
-from recsql.state import definitions, event_types, relations
+from recsql.state import definitions, event_types, indexes, relations
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 from recsql.state.installation import Installation
 
@@ -193,7 +193,8 @@ def use(
             catalog.vector_columns = vector_columns(columns)
         catalog.scale, catalog.event_weights = rules.scale, rules.event_weights | weights
         definitions.define(installation, catalog)
-    return replace(choices, event_weights=weights)
+    advice = indexes.advice(indexes.missing(engine, origin))
+    return replace(choices, event_weights=weights, notes=[*choices.notes, *advice])
 
 
 def _check_rows(engine: Engine, data: Plan, origin: Origin, rules: Rules) -> None:

@@ -8,7 +8,7 @@ from recsql.jobs.runner import Runner
 from recsql.models.declaration import as_text
 from recsql.plans.plan import step
 from recsql.serving import fitting, unknown_types
-from recsql.state import relations
+from recsql.state import indexes, relations
 from recsql.state.installation import Installation, State
 
 COLUMNS = ["model", "algorithm", "settings", "fitted_at", "stale", "changed_users", "learned"]
@@ -18,7 +18,8 @@ COLUMNS = ["model", "algorithm", "settings", "fitted_at", "stale", "changed_user
 class Status:
     """`models` has a dict per stored model. `changed_users` counts users whose rows differ from
     what its last fit saw; it and `stale` are None for a model that answers live. `learned` says
-    in words what a fit learned. `unknown_events` lists the types of event that have no weight."""
+    in words what a fit learned. `unknown_events` lists the types of event that have no weight.
+    `missing_indexes` has a statement for each index that the table behind `use` lacks."""
 
     source: str
     ratings: int
@@ -28,15 +29,19 @@ class Status:
     described_items: int
     models: list[dict[str, Any]]
     unknown_events: list[str]
+    missing_indexes: list[str]
 
-    def summary(self) -> str:
-        counts = (
+    def counts(self) -> str:
+        return (
             f"{self.ratings:,} ratings and {self.interactions:,} interactions in {self.source}; "
             f"{self.users:,} users, {self.items:,} items, {self.described_items:,} described."
         )
+
+    def summary(self) -> str:
+        lines = [self.counts()]
         if self.unknown_events:
-            return f"{counts}\n{unknown_types.describe(self.unknown_events)}"
-        return counts
+            lines.append(unknown_types.describe(self.unknown_events))
+        return "\n".join(lines + indexes.advice(self.missing_indexes))
 
     def rows(self) -> Rows:
         def shown(name: str, value: Any) -> Any:
@@ -75,7 +80,9 @@ def status(installation: Installation) -> Status:
         totals = engine.run(state.data.render("ratings", counts)).rows[0]
         described = engine.value(state.data.render("items", "count(*)"))
         unknown = unknown_types.find(installation)
-    return Status(source, totals[0], totals[1], totals[2], totals[3], described, models, unknown)
+    ratings, interactions, users, items = totals
+    missing = indexes.missing(engine, origin)
+    return Status(source, ratings, interactions, users, items, described, models, unknown, missing)
 
 
 def _changed_users(runner: Runner, installation: Installation, state: State) -> dict[str, int]:
