@@ -170,7 +170,7 @@ def test_the_default_limit_leaves_room_in_the_container(container_mb):
 def test_the_default_limit_is_applied(direct_url):
     import duckdb
 
-    unlimited = duckdb.connect().sql("select current_setting('memory_limit')").fetchone()[0]
+    unlimited = duckdb.connect().sql("select current_setting('memory_limit')").fetchall()[0][0]
     with (
         recsql.connect(direct_url) as db,
         closing(db.installation.engine.local()) as local,

@@ -1,4 +1,4 @@
-"""Run under the first release's code: fill a database, and print what it then answers."""
+"""Run under a released version's code: fill a database, and print what it then answers."""
 
 import json
 import sys
@@ -31,6 +31,8 @@ def fill_store(db):
     db.model("rp3beta", beta=0.1, name="unfitted")
     for name in FITTED:
         db.model(name).fit()
+    if recsql.__version__ != "0.1.0":
+        db.model("auto").fit()
     db.rank_all(2, into="picks")
     db.classifier("mood", pd.DataFrame({"text": ["so good", "so bad"], "label": ["up", "down"]}))
     db.tfidf("words", "kept.items", id="item_id", text="title")
@@ -51,7 +53,7 @@ def contents(db, tables):
 
 
 if __name__ == "__main__":
-    assert recsql.__version__ == "0.1.0"
+    assert recsql.__version__ in ("0.1.0", "0.2.0")
     found = {}
     for target in sys.argv[1:]:
         with recsql.connect(target, schema="kept") as db:

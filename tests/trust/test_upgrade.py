@@ -1,4 +1,4 @@
-"""Databases that the first release wrote open whole."""
+"""Databases that a released version wrote open whole."""
 
 import io
 import json
@@ -17,21 +17,31 @@ from recsql.serving.handles import Handle
 from tests.support import assert_same, missing, program
 from tests.trust import first_release
 
-RELEASE = "1a16adc"
+RELEASES = {"0.1.0": "1a16adc", "0.2.0": "4b7cf34"}
 
 
-@pytest.fixture(scope="module")
-def write_old(tmp_path_factory):
-    """Fills a database with the release's own code, and returns the rows of its tables."""
-    folder = tmp_path_factory.mktemp("release")
-    command = [program("git"), "archive", RELEASE, "recsql", "sql", "migrations"]
+def unpack(commit, folder):
+    """Python imports that commit's recsql when it runs a script in the folder."""
+    command = [program("git"), "archive", commit, "recsql", "sql", "migrations"]
     archive = subprocess.run(
         command, cwd=Path(__file__).parents[2], capture_output=True, check=False
     )
     if archive.returncode:
-        missing(f"commit {RELEASE} is not in this copy of the repository")
+        missing(f"commit {commit} is not in this copy of the repository")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def write_old(release, tmp_path_factory):
+    """Fills a database with the release's own code, and returns the rows of its tables."""
+    folder = unpack(RELEASES[release], tmp_path_factory.mktemp("release"))
     script = shutil.copy(first_release.__file__, folder)
 
     def write(target):
@@ -59,7 +69,7 @@ def fitted(db):
     return {model["model"] for model in db.status().models if model["stale"] is False}
 
 
-def test_everything_is_still_there(old):
+def test_everything_is_still_there(old, release):
     target, before = old
     with pytest.raises(recsql.RecsqlError, match="older recsql"):
         recsql.connect(target, schema="kept", read_only=True)
@@ -69,7 +79,9 @@ def test_everything_is_still_there(old):
         assert db.model("near").settings["k"] == 2
         assert db.model("unfitted").settings["beta"] == 0.1
         first_release.fill_store(fresh)
-        for name in (*first_release.FITTED, "unfitted", "buy_again"):
+        later = [] if release == "0.1.0" else ["auto"]
+        assert fitted(db) >= set(later)
+        for name in (*first_release.FITTED, *later, "unfitted", "buy_again"):
             assert_same(db.model(name).rank_all(3), fresh.model(name).rank_all(3))
             query = f"select item_id, coalesce(score, 0) as score from {name}_rank(20, 3)"
             assert_same(db.sql(query), fresh.sql(query))
@@ -125,6 +137,64 @@ def test_an_upgrade_does_not_need_the_source_table(old_file, tmp_path):
     with db:
         db.use("kept.opinions", user="who", item="what", rating="stars")
         assert len(db.sql("select * from rp3beta_rank(3, 2)")) == 2
+
+
+OPEN_SHOP = """
+import sys, recsql
+
+with recsql.connect(sys.argv[1], schema="recs") as db:
+    db.use("public.reviews", items="public.products")
+    db.model("item_knn").fit().rank_all(2, into="picks")
+    db.grant("app")
+"""
+
+
+def test_an_upgrade_closes_what_was_open_on_postgres(direct_url, superuser, tmp_path):
+    import psycopg
+
+    def ask(role, query):
+        with psycopg.connect(direct_url.replace("analyst", role)) as session:
+            result = session.execute(query)
+            return result.fetchall() if result.description else None
+
+    superuser("drop role if exists anon; create role anon login")
+    rows = ", ".join(map(str, first_release.RATINGS))
+    ask(
+        "analyst",
+        f"create table reviews as select * from (values {rows}) as t (user_id, item_id, rating); "
+        "create table products as select i as item_id, 'Item ' || i as title, i as cost "
+        "from generate_series(0, 8) as i; "
+        "create schema recs; grant usage on schema recs to anon; "
+        "alter default privileges in schema recs grant all on tables to anon",
+    )
+    script = unpack(RELEASES["0.2.0"], tmp_path) / "open_shop.py"
+    script.write_text(OPEN_SHOP)
+    subprocess.run([sys.executable, script, direct_url], check=True)
+    ask("analyst", "create view mine as select * from recs.item_knn_rank(3, 2)")
+    leaks = [("anon", "item_knn_rank(3)"), ("anon", "picks"), ("app", "item_knn_explain(3, 0)")]
+    for role, leak in leaks:
+        assert ask(role, f"select * from recs.{leak}")
+    assert ask("app", "select count(cost) from recs.items") == [(9,)]
+
+    with pytest.warns(recsql.RecsqlWarning, match="anon"):
+        db = recsql.connect(direct_url, schema="recs")
+    for role, leak in leaks:
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            ask(role, f"select * from recs.{leak}")
+    assert ask("app", "select count(title), count(cost) from recs.items") == [(9, 0)]
+    assert ask("app", "table recs.picks") == ask("analyst", "table recs.picks") != []
+    assert ask("app", "select * from recs.item_knn_rank(3, 2)") == ask("analyst", "table mine")
+    readable = "select relname from pg_class where relnamespace = 'recs'::regnamespace "
+    assert not ask("anon", readable + "and relkind = 'r' and has_table_privilege(oid, 'select')")
+
+    with db, recsql.connect(direct_url, schema="fresh") as fresh:
+        fresh.use("public.reviews", items="public.products").model("item_knn").fit()
+        fresh.grant("app")
+        functions = (
+            "select distinct proname from pg_proc where pronamespace = current_schema()"
+            "::regnamespace and proname not like 'recsql_former_%' order by 1"
+        )
+        assert_same(db.sql(functions), fresh.sql(functions))
 
 
 def test_a_catalog_on_spark_opens(spark):
