@@ -99,7 +99,10 @@ def test_use_equals_load(target, owner, db, kind):
 def test_same_named_tables_are_unharmed_and_uninstall_is_exact(target, owner):
     owner("create table ratings (customer int, product int, stars int)")
     owner("insert into ratings values (1, 1, 5), (1, 2, 3), (2, 1, 4)")
-    owner("create table items as select 2 as id, 'Two' as name, 7 as price")
+    owner(
+        "create table items as select 2 as id, 'Two' as name, 7 as price, "
+        "array[0.5, 1.0]::float8[] as embedding"
+    )
     owner("create table alembic_version as select 'theirs' as version_num")
     before = everything(owner)
     with pytest.raises(recsql.RecsqlError, match=r"already has items, ratings.*schema="):

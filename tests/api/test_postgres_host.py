@@ -120,7 +120,7 @@ def test_every_wait_honours_lock_timeout(direct_url, owner, superuser, wait):
     superuser(f"alter database {owner.info.dbname} set lock_timeout = 300")
     with recsql.connect(direct_url) as db, recsql.connect(direct_url) as other:
         db.load(random_ratings(2))
-        refused = pytest.raises(recsql.RecsqlError, match="lock.timeout")
+        refused = pytest.raises(recsql.RecsqlError, match=r"lock.timeout")
         if wait == "writer":
             with other.installation.engine.exclusive(), refused:
                 db.model("popular").fit()

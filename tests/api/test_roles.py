@@ -14,6 +14,7 @@ ITEMS = pd.DataFrame(
         "item_id": range(16),
         "title": [f"{['red', 'green', 'blue'][i % 3]} thing {i % 5}x" for i in range(16)],
         "price": range(16),
+        "embedding": [[1.0, i % 3, i % 5] for i in range(16)],
         "genre": [None if i % 5 == 0 else f"g{i % 3}" for i in range(16)],
     }
 )

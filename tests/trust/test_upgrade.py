@@ -1,5 +1,6 @@
 """Databases that a released version wrote open whole."""
 
+import importlib.util
 import io
 import json
 import shutil
@@ -22,6 +23,8 @@ RELEASES = {"0.1.0": "1a16adc", "0.2.0": "4b7cf34"}
 
 def unpack(commit, folder):
     """Python imports that commit's recsql when it runs a script in the folder."""
+    if commit == RELEASES["0.2.0"] and not importlib.util.find_spec("sparse_dot_topn"):
+        missing("release 0.2.0 needs sparse-dot-topn, which is in the dev extra")
     command = [program("git"), "archive", commit, "recsql", "sql", "migrations"]
     archive = subprocess.run(
         command, cwd=Path(__file__).parents[2], capture_output=True, check=False
