@@ -1,8 +1,9 @@
 """Macros and tables on DuckDB that take more than the plain statement to make or alter."""
 
 import re
+from collections.abc import Sequence
 
-from recsql.engines.base import Engine, Function, unique
+from recsql.engines.base import Engine, Function, Parameter, unique
 from recsql.plans.dialects import DUCKDB
 
 
@@ -33,14 +34,25 @@ def retype_keyed(engine: Engine, catalog: str, table: str, column: str, kind: st
 
 
 def create_macro(engine: Engine, function: Function) -> None:
+    """A shortcut becomes an overload without the parameters that it ignores. Its first parameter
+    has a type, which makes DuckDB prefer it where both would fit."""
+    overloads = [_overload(function, function.parameters, function.body, "")]
+    first = function.parameters[0]
+    for absent, body in function.shortcuts:
+        parameters = [each for each in function.parameters if each.name not in absent]
+        overloads.append(_overload(function, parameters, body, first.usual_type or first.type))
+    name = engine.name([function.name])
+    engine.run_brief(f"create or replace macro {name}{', '.join(overloads)}")
+
+
+def _overload(
+    function: Function, parameters: Sequence[Parameter], body: str, first_type: str
+) -> str:
     """`export database` writes macros before the views that they read. A new macro is checked
-    only as far as its first parameter, so an empty branch that names one comes first."""
-    parameters = ", ".join(
-        f'"{p.name}"' + (f" := {p.default}" if p.default else "") for p in function.parameters
-    )
+    only as far as the first parameter without a type, so an empty branch that names one comes
+    first."""
+    declared = [f'"{p.name}"' + (f" := {p.default}" if p.default else "") for p in parameters]
+    declared[0] += f" {first_type}"
     nulls = ", ".join(f"null as {column}" for column in function.columns)
-    engine.run_brief(
-        f"create or replace macro {engine.name([function.name])}({parameters}) as table "
-        f'select {nulls} where typeof("{function.parameters[0].name}") is null '
-        f"union all ({function.body})"
-    )
+    unchecked = f'select {nulls} where typeof("{parameters[-1].name}") is null'
+    return f"({', '.join(declared)}) as table ({unchecked} union all ({body}))"

@@ -10,7 +10,7 @@ from recsql.export import postgres
 from recsql.export.options import Options
 from recsql.export.tables import Table, tables
 from recsql.plans.dialects import Dialect, split_name
-from recsql.plans.plan import comment
+from recsql.plans.layout import comment
 from recsql.state.installation import VERSION
 
 _SIGNATURE = "Written by `recsql export --dbt`, which replaces this file."

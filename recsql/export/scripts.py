@@ -9,7 +9,7 @@ from recsql.export import postgres
 from recsql.export.options import Options
 from recsql.export.tables import Table, spelled, tables
 from recsql.plans.dialects import Dialect, Raw, split_name
-from recsql.plans.plan import comment
+from recsql.plans.layout import comment
 from recsql.state.installation import VERSION
 
 PREFIX = "recsql_tmp_"

@@ -20,7 +20,8 @@ from recsql.models import scoring
 from recsql.models.declaration import as_text
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Dialect, Raw
-from recsql.plans.plan import Plan, Source, Step, about, comment, step, unused
+from recsql.plans.layout import about, comment, unused
+from recsql.plans.plan import Plan, Source, Step, step
 from recsql.state import relations
 from recsql.state.catalog import Catalog
 

@@ -26,6 +26,8 @@ Length = int | Raw
 EVERY_ITEM = 2**31
 # A single list reads this many more fallback items, in case some have left the data.
 _SPARE_ITEMS = 200
+# The base score of a candidate that nobody has yet.
+_UNKNOWN_SCORE = -1e9
 NO_USERS = step("select user_id from request limit 0")
 _UNSCORED = step(
     "select user_id, cast(null as varchar) as purpose, cast(null as double) as user_base "
@@ -100,6 +102,8 @@ def without_base_scores(plan: Plan) -> Plan:
 def _with_shortcuts(scorer: Scorer, plan: Plan, *, leaves_out_all: bool) -> Plan:
     """The model's quicker ways to the scores of one user."""
     shortcuts = scorer.recipe.shortcuts
+    if isinstance(history := plan.node("history"), Step):
+        plan = plan.bind(history=replace(history, costly=True))
     if scorer.tables:
         return plan.bind(shortcuts.fitted_list)
     if leaves_out_all and shortcuts.unfitted_list:
@@ -122,13 +126,8 @@ def ranked(rules: Rules, n: Length, options: ListOptions) -> Plan:
             option.rule(rules, options[name])
     if isinstance(n, int):
         n += options.offset
-    plan = rules.plan.set(n=n).bind(
-        barred_pairs=union(rules.barred, "user_id, item_id"),
-        offered_fallbacks="fallback_items",
-    )
-    if rules.offered:
-        with_offered = step("with_offered", unfiltered="fallback_items", offered=rules.offered.rows)
-        plan = plan.bind(offered_fallbacks=with_offered, purposes=_PURPOSES)
+    plan = rules.plan.set(n=n, unknown_score=_UNKNOWN_SCORE)
+    plan = plan.bind(barred_pairs=union(rules.barred, "user_id, item_id"))
     if rules.cap:
         plan = plan.bind(item_groups=plan.node(rules.cap[0])).set(max_per=rules.cap[1])
     return _single_list(rules, plan, n) if rules.single else _many_lists(rules, plan, n)
@@ -137,48 +136,66 @@ def ranked(rules: Rules, n: Length, options: ListOptions) -> Plan:
 def _single_list(rules: Rules, plan: Plan, n: Length) -> Plan:
     """This query is planned for each request, so it is kept short. Where a rule may drop any
     number of items, it reads all fallback items and does not number them again."""
-    plan = _filtered(plan, "allowed_scores", "model_scores", rules.item_tests)
-    plan = _filtered(plan, "fallback_order", "offered_fallbacks", rules.item_tests)
-    plan = plan.set(depth=_single_depth(rules, n)).bind(
+    tests, offered = rules.item_tests, rules.offered
+    others = [test for test in tests if not (offered and test.inputs["chosen"] == offered.rows)]
+    shortlists = []
+    if not offered or offered.is_null:
+        shortlists.append("usual_shortlist")
+    if offered:
+        shortlists.append("offered_shortlist")
+        plan = plan.bind(offered_shortlist=step("offered_shortlist", offered=offered.rows))
+    plan = replace(plan, nested=not plan.readable).bind(
         eligible_scores=step("eligible_scores", model_scores="allowed_scores"),
         leading_scores="eligible_scores",
         needy_users="request",
+        shortlist_users="shortlist_user",
+        fallback_order="fallback_items",
+        usual_shortlist=step("shortlist"),
+        whole_shortlist=union(shortlists),
     )
+    plan = _filtered(plan, "allowed_scores", "model_scores", tests)
+    plan = _filtered(plan, "shortlist", "whole_shortlist", others)
     last_steps = []
-    if rules.scorer.tables and not (rules.offered and rules.offered.is_null is None):
+    if rules.scorer.tables and "usual_shortlist" in shortlists:
         # An offered item is listed whether or not it is still in the data.
-        keeps_all = Raw(f"not {rules.offered.is_null}") if rules.offered else False
-        last_steps.append(Step("still_present", values={"keeps_all": keeps_all}))
+        described = union(["items", offered.rows], "item_id") if offered else "items"
+        plan = plan.bind(described=described)
+        last_steps.append(step("still_present"))
     if rules.cap:
         last_steps.append(step("capped"))
     if isinstance(n, int) or plan.dialect.limits_by_argument:
         last_steps.append(step("first_candidates"))
+    plan = plan.set(depth=_single_depth(rules, n, others))
     return _filtered(plan, "finalists", "list_candidates", last_steps)
 
 
-def _single_depth(rules: Rules, n: Length) -> Length:
-    """How many fallback items a single list needs, besides those that the user skips."""
+def _single_depth(rules: Rules, n: Length, tests: Sequence[Step]) -> Length:
+    """How many fallback items a single list reads, besides those that the user skips."""
     spare = _SPARE_ITEMS if rules.scorer.tables else 0
-    usual = n + spare if isinstance(n, int) else Raw(f"{n} + {spare}")
-    unset = [test.values.get("is_null") for test in rules.item_tests]
-    if rules.cap or None in unset:
-        return EVERY_ITEM
-    if not unset:
-        return usual
-    return Raw(f"case when {' and '.join(map(str, unset))} then {usual} else {EVERY_ITEM} end")
+    depth = n + spare if isinstance(n, int) else Raw(f"{n} + {spare}")
+    for test in tests:
+        is_null = test.values.get("is_null", "false")
+        depth = Raw(f"case when {is_null} then {depth} else {EVERY_ITEM} end")
+    if rules.cap or any("is_null" not in test.values for test in tests):
+        depth = EVERY_ITEM
+    if rules.offered and rules.offered.is_null:  # Candidates have a shortlist of their own.
+        return Raw(f"case when {rules.offered.is_null} then {depth} end")
+    return depth
 
 
 def _many_lists(rules: Rules, plan: Plan, n: Length) -> Plan:
     """What is the same for all users is worked out once: `allowed_items`, and their order."""
     plan = plan.set(depth=n).bind(allowed_scores="model_scores", fallback_order="fallback_items")
     if rules.item_tests or rules.scorer.tables:
-        present = rules.offered.rows if rules.offered else "catalogue"
+        present, fallbacks = "catalogue", "fallback_items"
+        if rules.offered:
+            present, fallbacks = rules.offered.rows, "with_offered"
+            with_offered = step("with_offered", unfiltered="fallback_items", offered=present)
+            plan = plan.bind(with_offered=with_offered, purposes=_PURPOSES)
         plan = _filtered(plan, "allowed_items", present, rules.item_tests)
         plan = plan.bind(
             allowed_scores=step("only_items", unfiltered="model_scores", chosen="allowed_items"),
-            allowed_fallbacks=step(
-                "only_items", unfiltered="offered_fallbacks", chosen="allowed_items"
-            ),
+            allowed_fallbacks=step("only_items", unfiltered=fallbacks, chosen="allowed_items"),
             fallback_order=step("renumbered", unfiltered="allowed_fallbacks"),
         )
     has_base_scores = plan.node("scored_users") != _UNSCORED

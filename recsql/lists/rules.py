@@ -84,9 +84,8 @@ def where(rules: Rules, expression: str | Argument) -> None:
         rules.keep_only(expression)
         return
     found = rules.bind("where/matching", Source(f"({matching_items(rules.plan, expression)})"))
-    # As a step of its own, the expression cannot mistake a reader's column for an item's.
-    matching = rules.bind("matching", step("select item_id from found", found=found))
-    rules.keep_only(Argument(matching))
+    matching = Step("select item_id from found", {"found": found}, apart=True)
+    rules.keep_only(Argument(rules.bind("matching", matching)))
 
 
 def candidates(rules: Rules, items: Argument | Sequence[Any]) -> None:

@@ -50,7 +50,10 @@ def similar_lists(
         fallback_items=_LIKED,
     )
     rules = Rules(scorer, plan.set(negative_tier=1), single, barred=["itself"])
-    plan = pipeline.ranked(rules, n, options).bind(offered_fallbacks="fallback_items")
+    plan = pipeline.ranked(rules, n, options)
+    # A candidate that nobody has is like nothing.
+    known = step("select * from unfiltered where sort_score > :unknown_score", unfiltered="filled")
+    plan = plan.bind(filled=step("list_candidates"), list_candidates=known)
     if scorer.recipe.fills_similar:
         needy = step("only_users", unfiltered=plan.resolve("needy_users"), chosen="familiar_items")
         plan = plan.bind(needy_users=needy)

@@ -170,6 +170,14 @@ def _learned(weighed: Sequence[Signal], data: Data, values: Mapping[str, object]
     }
 
 
+def _for_one_user(data: Data) -> Nodes:
+    steps: Nodes = {"model_scores": "auto_scores_of_one"}
+    if data.dialect.family == "duckdb":  # It skips parts of a table only for a join on one key.
+        steps["own_links"] = step("only_items", unfiltered="auto_links", chosen="history")
+        steps["auto_totals.links"] = Step("auto_totals", {"auto_links": "own_links"}, part="links")
+    return steps
+
+
 def _check_weights(weighed: Sequence[Signal], given: Mapping[str, float]) -> None:
     by_name = {signal.name: signal for signal in weighed}
     for name, weight in given.items():
@@ -226,7 +234,7 @@ def _auto(settings: Settings, data: Data) -> Recipe:
             "auto_similarities": "new_item_similarities",
         },
         wording=Wording(base="base", reason="popular", fill_reason="trending"),
-        shortcuts=Shortcuts(fitted_list={"model_scores": "auto_scores_of_one"}),
+        shortcuts=Shortcuts(fitted_list=_for_one_user(data)),
         fills_similar=True,
         published={"weights": "weights_by_name"},
         summary=("auto_weights", partial(_summary, weighed)),

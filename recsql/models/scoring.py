@@ -111,7 +111,7 @@ class Scorer:
     @cached_property
     def reads_few_rows(self) -> bool:
         """Whether a request looks up the user's rows and their links, and scans no table."""
-        read = self.plan.closure("scores", stop=["history", "padding_pairs"])
+        read = self.plan.closure("scores", stop=contract.ASKED)
         return not {"ratings", "every_pair", "item_factors"}.intersection(read)
 
     @property

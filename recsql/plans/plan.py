@@ -6,144 +6,59 @@ block of a job) is a name bound to something else.
 """
 
 import hashlib
-import textwrap
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import Any, Self
 
-from recsql.plans import templates
-from recsql.plans.dialects import DUCKDB, Dialect, Raw
-from recsql.plans.syntax import Bytewise, Input, Select, Setting
+from recsql.plans import layout
+from recsql.plans.dialects import Dialect
+from recsql.plans.layout import Cte
+from recsql.plans.nodes import (
+    Computed,
+    Node,
+    Nodes,
+    Source,
+    Step,
+    Workbench,
+    blockwise,
+    inline,
+    literal_rows,
+    step,
+    swapped,
+    union,
+)
+from recsql.plans.syntax import Input, Setting
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-
-@dataclass(frozen=True)
-class Step:
-    """A file in sql/, or the CTE in it named `part`.
-
-    `inputs` renames what it reads, by name or by alias, and `values` holds settings of its own.
-    An `inline` step is planned anew for each reader, so that filters reach the tables under it.
-    A `swapped` one has the words user and item exchanged. A `blockwise` one needs, for each
-    first id of the sum over pairs under it, only that id's pairs, so a job never holds them all.
-    A `costly` one is computed once by a job, before anything that reads it.
-    """
-
-    file: str
-    inputs: Mapping[str, str] = field(default_factory=dict)
-    values: Mapping[str, object] = field(default_factory=dict)
-    inline: bool = False
-    swapped: bool = False
-    blockwise: bool = False
-    costly: bool = False
-    part: str = ""
-
-    @property
-    def is_text(self) -> bool:
-        """Whether `file` is a SELECT itself. Such plumbing is too small for a file."""
-        return self.file.startswith("select ")
-
-    def select(self, dialect: Dialect = DUCKDB) -> Select:
-        return templates.selects(self.file, dialect, self.swapped)[self.part]
-
-    @property
-    def parts(self) -> Collection[str]:
-        return templates.selects(self.file, DUCKDB, self.swapped).keys()
-
-
-def step(file: str, /, **inputs: str) -> Step:
-    return Step(file, inputs)
-
-
-def inline(file: str, /, **inputs: str) -> Step:
-    return Step(file, inputs, inline=True)
-
-
-def swapped(file: str, /, **inputs: str) -> Step:
-    return Step(file, inputs, swapped=True)
-
-
-def blockwise(file: str, /, **inputs: str) -> Step:
-    return Step(file, inputs, blockwise=True)
-
-
-def literal_rows(
-    columns: Mapping[str, str], rows: Sequence[Sequence[object]], dialect: Dialect
-) -> Step:
-    """A few rows, written out one to a line. `columns` maps their names to their types."""
-
-    def cells(row: Sequence[object]) -> str:
-        named = zip(row, columns.items(), strict=True)
-        return ", ".join(f"{dialect.cast(cell, kind)} as {name}" for cell, (name, kind) in named)
-
-    if not rows:
-        return Step("select :row limit 0", values={"row": Raw(cells([None] * len(columns)))})
-    return Step("select :rows", values={"rows": Raw("\nunion all\nselect ".join(map(cells, rows)))})
-
-
-def union(names: Sequence[str], columns: str = "*") -> Step:
-    """The rows of several relations, one after another."""
-    inputs = {f"part_{number}": name for number, name in enumerate(names, 1)}
-    return step("\nunion all\n".join(f"select {columns} from {name}" for name in inputs), **inputs)
-
-
-@dataclass(frozen=True)
-class Source:
-    """A table's name or a subquery in parentheses, ready for the engine. It is never edited.
-    A `local` one is in a DuckDB embedded in this process, beside a server."""
-
-    sql: str
-    local: bool = False
-
-
-class Workbench(Protocol):
-    """What a `Computed` step works with."""
-
-    @property
-    def settings(self) -> Mapping[str, Any]: ...
-
-    @property
-    def memory(self) -> int | None:
-        """Bytes that it may use."""
-
-    @property
-    def workers(self) -> int:
-        """Threads that it may use."""
-
-    def table(self, name: str, **cuts: float) -> "pa.Table":
-        """The rows of one of its inputs. They may be computed for a range of users at a time, if
-        `cuts` names the inputs of users that they start from, with the rows that a row causes."""
-
-
-@dataclass(frozen=True)
-class Computed:
-    """Rows that SQL cannot compute, so a model with them needs `fit`. `compute` gives one table,
-    or several that are read as `name.part`. `inputs` maps the names that it asks for to the plan's.
-    """
-
-    compute: Callable[[Workbench], "pa.Table | Mapping[str, pa.Table]"]
-    inputs: Mapping[str, str]
-    values: Mapping[str, object] = field(default_factory=dict)
-    part: str = ""
-
-
-Node = Step | Source | Computed | str
-"""A plain string is another relation's name."""
-Nodes = dict[str, Node]
+__all__ = [
+    "Computed",
+    "Node",
+    "Nodes",
+    "Plan",
+    "Source",
+    "Step",
+    "Workbench",
+    "blockwise",
+    "inline",
+    "literal_rows",
+    "step",
+    "swapped",
+    "union",
+]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`not_text` names the id columns that are not text. A `readable` plan renders comments."""
+    """`not_text` names the id columns that are not text. A `readable` plan renders comments. A
+    `nested` one renders subqueries in place of most CTEs, since DuckDB plans those sooner."""
 
     dialect: Dialect
     nodes: Mapping[str, Node] = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
     not_text: frozenset[str] = frozenset()
     readable: bool = False
+    nested: bool = False
 
     def bind(self, nodes: Mapping[str, Node] | None = None, /, **more: Node) -> Self:
         return replace(self, nodes={**self.nodes, **(nodes or {}), **more})
@@ -154,6 +69,15 @@ class Plan:
     def node(self, name: str) -> Node:
         if name in self.nodes:
             return self.nodes[name]
+        if name not in self._unbound:
+            self._unbound[name] = self._file_or_part(name)
+        return self._unbound[name]
+
+    @cached_property
+    def _unbound(self) -> Nodes:
+        return {}
+
+    def _file_or_part(self, name: str) -> Node:
         owner, dot, part = name.rpartition(".")
         if not dot:
             return Step(name)
@@ -234,7 +158,7 @@ class Plan:
     def through(self, name: str, file: str, **inputs: str) -> Self:
         """Pass a relation through a file that reads it as `unfiltered`, for all its readers."""
         name = self.resolve(name)
-        old = unused(f"{name}_unfiltered", set(self.nodes))
+        old = layout.unused(f"{name}_unfiltered", set(self.nodes))
         plan = self.bind({old: self._movable(name)})
         return plan.instead({name: step(file, unfiltered=old, **inputs)})
 
@@ -273,53 +197,75 @@ class Plan:
         """One step's SQL with its settings filled in. An input without a label must be stored."""
         pieces = []
         for piece in node.select(self.dialect).pieces:
-            if isinstance(piece, Input):
+            if isinstance(piece, str):
+                pieces.append(piece)
+            elif isinstance(piece, Input):
                 read = self.resolve(self.target(name, node, piece))
                 table = labels[read] if labels and read in labels else self.reference(read)
                 pieces.append(table if table == piece.alias else f"{table} as {piece.alias}")
             elif isinstance(piece, Setting):
                 values = node.values if piece.name in node.values else self.values
                 pieces.append(self.dialect.literal(values[piece.name]))
-            elif isinstance(piece, Bytewise):
+            else:
                 plain = piece.column.removeprefix("other_") in self.not_text
                 pieces.append("" if plain else self.dialect.byte_order)
-            else:
-                pieces.append(piece)
         return "".join(pieces)
 
     def render(self, target: str, columns: str = "*", order: str = "") -> str:
-        """One SELECT with a CTE per step. Steps with the same SQL share one."""
+        """One SELECT for a relation."""
+        ctes, table = self.ctes(target)
+        select = f"select {columns} from {table} as result"
+        if order:
+            select += f" order by {order}"
+        if not ctes:
+            return select
+        written = (layout.written(cte, self.dialect, readable=self.readable) for cte in ctes)
+        return f"with {', '.join(written)}\n{select}"
+
+    def ctes(self, target: str) -> tuple[list[Cte], str]:
+        """The steps behind a relation, inputs first, and what to write after `from` to read it.
+        Steps with the same SQL share one CTE."""
         nodes = {name: self.node(name) for name in self.closure(target)}
         taken = {n.sql.strip('"`') for n in nodes.values() if isinstance(n, Source)}
         labels: dict[str, str] = {}
-        by_body: dict[str, str] = {}
-        steps: list[tuple[str, Step, str]] = []
-        readers: Counter[str] = Counter()
+        by_body: dict[str, Cte] = {}
         for name, node in nodes.items():
-            if not isinstance(node, Step):
-                continue
-            body = self.body(node, name, labels)
-            if body not in by_body:
-                label = by_body[body] = unused(self._label(name), taken)
-                steps.append((label, node, body))
-                readers.update(labels.get(self.resolve(read), "") for read in self.reads(name))
-            labels[name] = by_body[body]
-        table = labels.get(self.resolve(target)) or self.reference(target)
-        select = f"select {columns} from {table} as result"
-        ordered = f"{select} order by {order}" if order else select
-        ctes = ", ".join(self._cte(*each, readers[each[0]] > 1) for each in steps)
-        return f"with {ctes}\n{ordered}" if steps else ordered
+            if isinstance(node, Step):
+                body = self.body(node, name, labels)
+                if body not in by_body:
+                    label = layout.unused(self._label(name), taken)
+                    reads = [labels.get(self.resolve(read), "") for read in self.reads(name)]
+                    by_body[body] = Cte(name, label, node, body, reads)
+                labels[name] = by_body[body].label
+        ctes = list(by_body.values())
+        readers = Counter(label for cte in ctes for label in cte.reads)
+        for cte in ctes:
+            cte.is_reread = readers[cte.label] > 1
+        if self.nested:
+            ctes, labels = self._nested(ctes, labels)
+        return ctes, labels.get(self.resolve(target)) or self.reference(target)
+
+    def _nested(self, ctes: list[Cte], labels: dict[str, str]) -> tuple[list[Cte], dict[str, str]]:
+        """Write each step that has one reader as a subquery of that reader."""
+        names: dict[str, list[str]] = {cte.label: [] for cte in ctes}
+        for name, label in labels.items():
+            names[label].append(name)
+        kept = []
+        for cte in ctes:
+            cte.body = self.body(cte.node, cte.name, labels)
+            if cte.is_reread or cte.node.apart:
+                kept.append(cte)
+            else:
+                labels |= dict.fromkeys(names[cte.label], f"({cte.body})")
+        return kept, labels
 
     def _label(self, name: str) -> str:
-        """An underscore keeps a CTE from hiding a table that a user's `where` names."""
-        return "_" * (not self.readable) + name.rpartition("/")[2].rpartition(".")[2][-55:]
-
-    def _cte(self, label: str, node: Step, body: str, reread: bool) -> str:
-        select = node.select()
-        hint = self.dialect.inline_hint if reread and (node.inline or select.plain) else ""
+        """A readable query names a CTE for its file. In any other, an underscore keeps a CTE from
+        hiding a table that a user's `where` names."""
+        name = name.rpartition("/")[2]
         if self.readable:
-            body = textwrap.indent(comment(about(node)), "    ") + _indented(body)
-        return f"{label} as {hint}(\n{body}\n)"
+            return name.replace(".", "_")[-55:]
+        return "_" + name.rpartition(".")[2][-55:]
 
     def digest(self, *targets: str, stop: Collection[str]) -> str:
         """A hash of the formulas and settings behind the targets, down to the `stop` names."""
@@ -331,28 +277,3 @@ class Plan:
             if isinstance(node := self.node(name), Step) and name not in stop
         ]
         return hashlib.sha256("\n".join(bodies).encode()).hexdigest()[:16]
-
-
-def about(node: Step) -> str:
-    """A step's comment, less the declaration of its inputs, which are bound by now."""
-    return node.select().comment.partition("Input")[0].strip()
-
-
-def comment(text: str) -> str:
-    """No semicolons, since some clients cut a script at each one."""
-    return "".join(f"-- {line}".strip() + "\n" for line in text.replace(";", ",").splitlines())
-
-
-def unused(label: str, taken: set[str]) -> str:
-    numbered = (f"{label}_{number}" if number > 1 else label for number in range(1, 10_000))
-    taken.add(found := next(name for name in numbered if name not in taken))
-    return found
-
-
-def _indented(sql: str) -> str:
-    """A line that starts inside quotes is a user's text, and stays as it is."""
-    lines, quotes = [], 0
-    for line in sql.split("\n"):
-        lines.append(line if quotes % 2 else f"    {line}")
-        quotes += line.count("'") + line.count('"') + line.count("`")
-    return "\n".join(lines)

@@ -143,7 +143,7 @@ def rank_all(
             if visitors:
                 plan = visitors.bound(job, scorer, plan, column[len(users) :])
         plan = scoring.with_titles(plan, "page")
-        with job.reading(plan, "titled") as plan:
+        with job.reading(plan, "titled", "popular_items") as plan:
             sides = own_sides(plan)
             plan = make_lists(job, scorer, plan, sides)
             if options.reasons:

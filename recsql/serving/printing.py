@@ -12,7 +12,8 @@ from recsql.lists.similar import similar_lists
 from recsql.models import scoring
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Raw
-from recsql.plans.plan import Nodes, Plan, Source, Step, comment, step
+from recsql.plans.layout import comment, in_sections
+from recsql.plans.plan import Nodes, Plan, Source, Step, step
 from recsql.state import relations
 from recsql.state.catalog import Catalog
 
@@ -45,9 +46,13 @@ def select(
     plan = plan.bind(_learned(runner, scorer))
     if runner.value(scorer.live.bind(strays=_STRAYS), "strays") is None:
         plan = _without_strays(plan, target)
-    order = "" if call == "predict" else ", ".join(columns[: columns.index("rank") + 1])
-    query = plan.render(target, ", ".join(columns), order)
-    return comment(f"{scorer.name}: {scorer.algorithm.summary}") + query
+    ctes, table = plan.ctes(target)
+    asked = [plan.resolve(name) for name in ("request", "history", "asked")]
+    last = f"select {', '.join(columns)} from {table} as result"
+    if call != "predict":
+        last += f" order by {', '.join(columns[: columns.index('rank') + 1])}"
+    heading = comment(f"{scorer.name}: {scorer.algorithm.summary}")
+    return f"{heading}{in_sections(ctes, plan.dialect, asked)}\n\n{last}"
 
 
 def _bare(runner: Runner, scorer: Scorer, catalog: Catalog) -> Scorer:

@@ -15,8 +15,8 @@ def parameters(scorer: Scorer) -> dict[str, Parameter]:
     user, item = ("uuid_id" if scorer.ids[c] == "uuid" else "id" for c in ("user_id", "item_id"))
     items = f"{ids.SQL_TYPES[scorer.ids['item_id']]}[]"
     declared = [
-        Parameter("user", user),
-        Parameter("item", item),
+        Parameter("user", user, usual_type=ids.SQL_TYPES[scorer.ids["user_id"]]),
+        Parameter("item", item, usual_type=ids.SQL_TYPES[scorer.ids["item_id"]]),
         Parameter("n", "bigint", "10"),
         Parameter("items", items),
         Parameter("ratings", "double[]", "null"),
@@ -30,10 +30,12 @@ def parameters(scorer: Scorer) -> dict[str, Parameter]:
     return {parameter.name: parameter for parameter in declared}
 
 
-def read_once(engine: Engine, names: Sequence[str]) -> Step:
+def read_once(engine: Engine, names: Sequence[str], null: Sequence[str] = ()) -> Step:
     """The one row of a function's arguments. DuckDB pastes an argument in wherever it is named,
-    where it could be mistaken for a column, so it is named only here."""
+    where it could be mistaken for a column, so it is named only here. One that is sure to be
+    `null` is not named at all."""
     values = {name: Raw(engine.parameter(place, name)) for place, name in enumerate(names, 1)}
+    values |= dict.fromkeys(null, Raw("null"))
     return Step("select " + ", ".join(f":{name} as recsql_{name}" for name in names), values=values)
 
 

@@ -113,6 +113,7 @@ class Verb:
 
 
 _CHOICE = ("n", "candidates", "exclude")
+_UNFILTERED = ("candidates", "exclude")
 _HISTORY = ("items", "ratings")
 _WITH_REASONS = scoring.LIST + scoring.REASON
 PUBLIC = {
@@ -170,25 +171,27 @@ def _function(engine: Engine, catalog: Catalog, scorer: Scorer, name: str) -> Fu
     columns = {column: types[column] for column in verb.columns}
     is_quick = bool(scorer.tables) and verb.serves
 
-    def body(call: Call) -> str:
+    def body(call: Call, *, is_deferred: bool = False) -> str:
         plan = verb.plan(call)
         casts = ", ".join(f"{plan.dialect.cast(Raw(c), t)} as {c}" for c, t in columns.items())
         is_ranked = "rank" in columns or verb.target == "explanation"
         query = plan.render(verb.target, casts, "result.rank" if is_ranked else "")
-        given = plan.body(arguments.read_once(engine, verb.parameters))
-        answer = guarded(engine, catalog, query if is_quick else engine.deferred(query))
+        given = plan.body(arguments.read_once(engine, verb.parameters, call.null))
+        answer = guarded(engine, catalog, engine.deferred(query) if is_deferred else query)
         return f"with {arguments.CTE} as {plan.dialect.inline_hint}({given}) {answer}"
 
     cases, otherwise = verb.cases, Call(scorer)
-    if is_quick and engine.plans_once and name in PUBLIC and "candidates" in verb.parameters:
-        cases = (("candidates", "exclude"), ("candidates",))
-        otherwise = Call(scorer, given=["candidates"])
+    if is_quick and name in PUBLIC and "candidates" in verb.parameters:
+        if engine.plans_once:
+            cases, otherwise = (_UNFILTERED, ("candidates",)), Call(scorer, given=["candidates"])
+        elif verb.parameters[-2:] == _UNFILTERED:
+            cases = (_UNFILTERED,)
     declared = arguments.parameters(scorer)
     return Function(
         function_name(scorer.name, name),
         [declared[parameter] for parameter in verb.parameters],
         columns,
-        body(otherwise),
+        body(otherwise, is_deferred=not is_quick or bool(cases)),
         shows_ratings=verb.target in ("audience", "explanation"),
         shortcuts=[(null, body(Call(scorer, null))) for null in cases],
         indexed=is_quick and name in PUBLIC and scorer.reads_few_rows,

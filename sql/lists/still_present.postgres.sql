@@ -1,6 +1,6 @@
 -- still_present on PostgreSQL. The candidates are sorted first, so that the list looks items
 -- up one at a time and stops when it is full. "offset 0" keeps the planner to that order.
--- Inputs: unfiltered (item_id, tier, sort_score, …) and mentions (item_id).
+-- Inputs: unfiltered (item_id, tier, sort_score, …), described (item_id) and mentions (item_id).
 select sorted.*
 from (
     select * from unfiltered
@@ -8,10 +8,9 @@ from (
     offset 0
 ) as sorted
 where
-    :keeps_all
-    or exists (
-        select 1 from items
-        where items.item_id = sorted.item_id
+    exists (
+        select 1 from described
+        where described.item_id = sorted.item_id
         offset 0 -- noqa: AM09
     )
     or exists (

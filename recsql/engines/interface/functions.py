@@ -9,11 +9,13 @@ from recsql.engines.interface.queries import Queries
 @dataclass(frozen=True)
 class Parameter:
     """`type` is a SQL type, "id" for a number or text that names a user or item, or "uuid_id"
-    for one that may also be a UUID. A SQL type may end in [] for an array. `default` is SQL."""
+    for one that may also be a UUID. A SQL type may end in [] for an array. `default` is SQL.
+    `usual_type` is the SQL type that most callers pass for an id."""
 
     name: str
     type: str = "id"
     default: str = ""
+    usual_type: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,9 @@ class Function:
 class Functions(Queries):
     #: Models and classifiers can be called from SQL.
     stores_functions = True
-    #: A stored function is planned once per session, and may have `shortcuts`.
+    #: A stored function is planned once per session, and tries each of its `shortcuts`.
+    #: Otherwise it is planned for each call, and only a shortcut that leaves out its last
+    #: parameters can be used.
     plans_once = False
     #: A function finds its tables on the caller's search path, so it must read through views.
     functions_need_views = False
