@@ -131,11 +131,15 @@ def _similarity() -> Nodes:
 
 def _new_items(texts: Nodes) -> Nodes:
     """The steps that link an item by its text alone, with the fit's vocabulary."""
-    words = texts["words"]
+    words, letter_pairs = texts["words"], texts["letter_pairs"]
     assert isinstance(words, Step)
+    assert isinstance(letter_pairs, Step)
     return {
         "new_words": replace(words, inputs={"documents": "new_items"}),
-        "new_tokens": step("decade_tokens", words="new_words"),
+        "new_unspaced_words": step("unspaced_words", words="new_words"),
+        "new_letter_pairs": replace(letter_pairs, inputs={"words": "new_unspaced_words"}),
+        "new_word_tokens": step("word_tokens", words="new_words", letter_pairs="new_letter_pairs"),
+        "new_tokens": step("decade_tokens", word_tokens="new_word_tokens"),
         "new_term_counts": step("term_counts", tokens="new_tokens"),
         "new_tfidf": step("tfidf", term_counts="new_term_counts"),
         "new_item_neighbours": blockwise("new_item_neighbours"),

@@ -37,7 +37,11 @@ def token_steps(settings: Settings) -> Nodes:
     if settings["stem"] is None:
         ngrams = settings["ngrams"]
         words = Step("words", values={"min_length": 1 if ngrams else 2})
-        return {"words": words, "tokens": "ngram_tokens" if ngrams else "word_tokens"}
+        return {
+            "words": words,
+            "letter_pairs": Step("ngram_tokens", {"words": "unspaced_words"}, {"ngrams": 2}),
+            "tokens": "ngram_tokens" if ngrams else "word_tokens",
+        }
     import snowballstemmer
 
     if settings["ngrams"]:

@@ -1,9 +1,8 @@
--- One row per word of each item, with a year as its decade. A shared year would outweigh a genre.
--- Input: words (../../text/words.sql).
+-- One row per token of each item, with a year as its decade. A shared year would outweigh a genre.
 select
     id,
     case
-        when regexp_matches(word, '^(19|20)[0-9]{2}$') then substring(word, 1, 3) || '0s'
-        else word
+        when regexp_matches(term, '^(19|20)[0-9]{2}$') then substring(term, 1, 3) || '0s'
+        else term
     end as term
-from words
+from word_tokens
