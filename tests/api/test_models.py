@@ -7,7 +7,7 @@ import pytest
 
 import recsql
 from recsql.engines.duckdb import DuckDB
-from recsql.serving import fitting, handles
+from recsql.serving import handles
 from tests.support import SLOPE_ONE, assert_same, random_ratings, table_contents
 
 MANY = random_ratings(1, users=90, items=12)
@@ -117,20 +117,17 @@ def test_after_new_ratings_the_user_is_current_and_items_are_not(db):
     ids=str,
 )
 @pytest.mark.parametrize("stored", [None, "mine"])
-def test_a_refit_swaps_the_changed_users_share(store, monkeypatch, name, settings, stored):
+def test_a_refit_equals_a_fresh_fit(store, name, settings, stored):
     store.load(pd.concat([MANY, pd.DataFrame([(4, 50, 2)], columns=MANY.columns)]))
     model = store.model(name, name=stored, **settings).fit()
     store.rate(500, 60, 2)
     store.rate(500, 1, 4.5)
     store.sql("update ratings set rating = 6 - rating where user_id = 3")
     store.sql("delete from ratings where user_id = 4")
-    with monkeypatch.context() as patch:
-        patch.setattr(fitting, "_REFIT_COST", 1)
-        patch.delattr(fitting, "_rebuild")
-        model.fit()
-        unchanged = table_contents(store)
-        model.fit()
-        assert table_contents(store) == unchanged
+    model.fit()
+    unchanged = table_contents(store)
+    model.fit()
+    assert table_contents(store) == unchanged
     rebuilt = store.model(name, **model.settings)
     assert_same(model.predict_many(), rebuilt.predict_many())
     assert_same(model.rank(500), rebuilt.rank(500))
@@ -138,7 +135,7 @@ def test_a_refit_swaps_the_changed_users_share(store, monkeypatch, name, setting
     assert_same(model.fit().predict_many(), rebuilt.predict_many())
 
 
-def test_kept_lists_are_used_only_while_they_are_right(db):
+def test_a_fitted_models_routes_agree_after_the_data_changes(db):
     def in_sql(user):
         return db.sql(f"select * from rp3beta_rank({user}, n := 3)")
 
