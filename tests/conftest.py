@@ -13,7 +13,7 @@ import pytest
 
 import recsql
 from recsql.jobs import sums
-from tests.support import QUICK_JVM, missing, program
+from tests.support import QUICK_JVM, missing, new_database, program, template
 
 # A small sum over pairs stays in SQL. Tests have small data, and must reach the compiled
 # products that real data reaches.
@@ -160,21 +160,10 @@ def spark(tmp_path_factory):
     session.stop()
 
 
-@pytest.fixture(scope="session")
-def installed_file(tmp_path_factory):
-    """A DuckDB file with recsql installed and no data. Copying it is ten times as quick as
-    installing again."""
-    path = tmp_path_factory.mktemp("installed") / "shop.duckdb"
-    recsql.connect(path).close()
-    return path
-
-
 @pytest.fixture
-def db(installed_file, tmp_path_factory):
-    path = shutil.copy(installed_file, tmp_path_factory.mktemp("db"))
-    with recsql.connect(path) as database:
+def db():
+    with new_database() as database:
         yield database
-    Path(path).unlink()
 
 
 @pytest.fixture(params=["duckdb", "postgres"])
@@ -186,8 +175,8 @@ def target(request, tmp_path):
 
 
 @pytest.fixture
-def store(target, installed_file):
+def store(target):
     if target.endswith(".duckdb") and not Path(target).exists():
-        shutil.copy(installed_file, target)
+        shutil.copy(template(), target)
     with recsql.connect(target) as database:
         yield database

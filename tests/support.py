@@ -3,6 +3,9 @@
 import os
 import shutil
 import sys
+import tempfile
+import weakref
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +13,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+import recsql
 from recsql.cli import cli
 
 SLOPE_ONE = pd.DataFrame(
@@ -31,6 +35,35 @@ def program(name):
     folders = [Path(sys.executable).parent, *Path("/usr/lib/postgresql").glob("*/bin"), "/usr/sbin"]
     found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
     return found or missing(f"{name} is not installed")
+
+
+@cache
+def _scratch():
+    """A folder that is removed when the process ends."""
+    return tempfile.TemporaryDirectory(prefix="recsql-tests", ignore_cleanup_errors=True)
+
+
+def _new_path():
+    return Path(tempfile.mkdtemp(dir=_scratch().name), "shop.duckdb")
+
+
+@cache
+def template(fill=None, schema=None):
+    """A DuckDB file with recsql installed, on which `fill(db)` was run. It is made once, and tests
+    work on copies, because copying takes a tenth of the time that installing does."""
+    path = _new_path()
+    with recsql.connect(path, schema=schema) as db:
+        if fill:
+            fill(db)
+    return path
+
+
+def new_database(fill=None, schema=None):
+    """An open copy of a `template`. Its file is removed once nothing uses it."""
+    path = shutil.copy(template(fill, schema), _new_path())
+    db = recsql.connect(path, schema=schema)
+    weakref.finalize(db.installation, shutil.rmtree, path.parent, ignore_errors=True)
+    return db
 
 
 def random_ratings(seed, users=14, items=10, density=0.55, values=(1, 2, 3, 4, 5), text=False):

@@ -50,14 +50,21 @@ def run_console(block):
             assert any(found.startswith(word) for found in words), (line, word)
 
 
+@pytest.fixture(scope="module")
+def demo_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("demo") / "shop.duckdb"
+    run_cli("demo", path)
+    return path
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, demo_file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
     names = {}
     blocks = re.findall(r"(?ms)^```(python|console|sql)\n(.*?)^```", page.read_text())
     if blocks:
-        run_cli("demo", "shop.duckdb")
+        shutil.copy(demo_file, "shop.duckdb")
     for language, block in blocks:
         if language == "python":
             run_python(block, names)

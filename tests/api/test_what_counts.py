@@ -9,7 +9,7 @@ import pytest
 
 import recsql
 from tests.oracle_events import Reactions
-from tests.support import assert_same, run_cli
+from tests.support import assert_same, new_database, run_cli
 from tests.warehouses import places
 
 START = pd.Timestamp("2024-03-01 08:00")
@@ -51,13 +51,13 @@ def after(frame, rows):
 
 
 def loaded(frame, **options):
-    db = recsql.connect()
+    db = new_database()
     db.load(frame, **options)
     return db
 
 
 def in_place(frame, **options):
-    db = recsql.connect(schema="recs")
+    db = new_database(schema="recs")
     kinds = {"rating": "double", "rated_at": "timestamp", "event": "varchar"}
     columns = ", ".join(f"{name} {kinds.get(name, 'bigint')}" for name in frame)
     db.sql(f"create table main.log ({columns})")

@@ -7,12 +7,12 @@ import pytest
 import recsql
 from recsql import RecsqlError
 from recsql.serving import bulk
-from tests.support import SLOPE_ONE, assert_same
+from tests.support import SLOPE_ONE, assert_same, new_database
 
 
 @pytest.fixture(scope="module")
 def tiny():
-    with recsql.connect() as database:
+    with new_database() as database:
         database.load(SLOPE_ONE)
         yield database
 

@@ -6,17 +6,16 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-import recsql
 from benchmarks import datasets
 from recsql.models import ALGORITHMS
-from tests.support import ml_100k, split_80_20
+from tests.support import ml_100k, new_database, split_80_20
 
 
 @pytest.fixture(scope="module")
 def parts(rows):
     """Training rows, test rows, and a database that holds only the training rows."""
     train, test = split_80_20(rows)
-    with recsql.connect() as database:
+    with new_database() as database:
         database.load(train)
         yield train, test, database
 

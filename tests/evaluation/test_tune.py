@@ -5,7 +5,7 @@ import pytest
 import recsql
 from recsql import RecsqlError
 from recsql.jobs.products.product import Product
-from tests.support import assert_same
+from tests.support import assert_same, new_database
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def sums(monkeypatch):
 
 @pytest.fixture(scope="module")
 def shop(rows):
-    with recsql.connect() as database:
+    with new_database() as database:
         database.load(rows)
         yield database
 

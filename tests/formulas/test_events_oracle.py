@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import recsql
 from tests.oracle_events import Purchases
+from tests.support import new_database
 
 RANDOM = np.random.default_rng(5)
 PURCHASES = pd.DataFrame(
@@ -26,7 +26,7 @@ WEIGHTS |= {"popularity": 0.2, "fast_trend": 0.6, "slow_trend": 0.4}
 
 @pytest.fixture(scope="module")
 def shop():
-    with recsql.connect() as db:
+    with new_database() as db:
         db.load(PURCHASES)
         yield db
 

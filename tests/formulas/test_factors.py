@@ -6,7 +6,7 @@ import pytest
 
 import recsql
 from benchmarks import accuracy
-from tests.support import assert_same, random_ratings
+from tests.support import assert_same, new_database, random_ratings
 
 RATINGS = random_ratings(3, users=40, items=30, density=0.4)
 STRENGTHS = {1: -0.5, 2: -0.125, 3: 0.5, 4: 0.875, 5: 1}
@@ -92,7 +92,7 @@ def test_every_route_solves_the_same_equations(store, name):
 def test_the_seed_decides_and_the_order_of_rows_does_not(name):
     found = []
     for rows, seed in ((RATINGS, 0), (RATINGS[::-1], 0), (RATINGS, 1)):
-        with recsql.connect() as db:
+        with new_database() as db:
             db.load(rows)
             found.append(db.model(name, seed=seed).fit().predict_many()["raw_score"])
     assert abs(found[0] - found[1]).max() < 1e-12

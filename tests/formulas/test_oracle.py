@@ -5,9 +5,8 @@ import itertools
 import pandas as pd
 import pytest
 
-import recsql
 from tests.oracle import Oracle
-from tests.support import assert_same, random_ratings, text_id
+from tests.support import assert_same, new_database, random_ratings, text_id
 
 DATA = {
     "stars": {},
@@ -40,7 +39,7 @@ MODELS = [
 @pytest.fixture(scope="module", params=DATA)
 def case(request):
     frame = random_ratings(list(DATA).index(request.param), **DATA[request.param])
-    with recsql.connect() as db:
+    with new_database() as db:
         db.load(frame)
         yield db, Oracle(frame), DATA[request.param].get("text")
 

@@ -6,9 +6,8 @@ import duckdb
 import pandas as pd
 import pytest
 
-import recsql
 from recsql.models import ALGORITHMS
-from tests.support import NEED_FIT, assert_same, random_ratings, run_cli
+from tests.support import NEED_FIT, assert_same, new_database, random_ratings, run_cli
 
 RATINGS = random_ratings(2, users=40, items=12, text=True)
 RATINGS["rated_at"] = pd.date_range("2024-01-01", periods=len(RATINGS), freq="h")
@@ -20,7 +19,7 @@ DEAD = re.compile(r"when (true|false)|not (true|false)|where (true|false)|cast\(
 
 @pytest.fixture(scope="module")
 def shop():
-    with recsql.connect() as db:
+    with new_database() as db:
         db.load(RATINGS)
         db.load_items(ITEMS)
         yield db

@@ -20,7 +20,7 @@ from recsql.evaluation.protocol import Protocol
 from recsql.export.options import Options
 from recsql.models import ALGORITHMS
 from recsql.text.classifier import Classifier
-from tests.support import random_ratings
+from tests.support import new_database, random_ratings
 
 SEED = os.environ.get("RECSQL_SEED", "0")
 TRIES = int(os.environ.get("RECSQL_TRIES", "4"))
@@ -84,6 +84,15 @@ CALLS = {
 }
 
 
+def add_reviews(db):
+    db.sql("create schema other; create table other.reviews (user_id int, item_id int)")
+
+
+def add_all(db):
+    add_reviews(db)
+    db.load(RATINGS, items=ITEMS)
+
+
 @pytest.fixture
 def receiver(tmp_path, monkeypatch):
     """Gives the object that a call belongs to. Whatever it writes lands in a scratch folder."""
@@ -94,10 +103,7 @@ def receiver(tmp_path, monkeypatch):
         kind = call.split(".")[0]
         if kind in ("connect", "export"):
             return []
-        opened.append(db := recsql.connect())
-        db.sql("create schema other; create table other.reviews (user_id int, item_id int)")
-        if call != "Database.use":
-            db.load(RATINGS, items=ITEMS)
+        opened.append(db := new_database(add_reviews if call == "Database.use" else add_all))
         if kind == "Classifier":
             return [db.classifier("mood", LABELLED)]
         return [db.model("item_knn") if kind == "Model" else db]
