@@ -14,7 +14,7 @@ from recsql.progress import Progress
 
 CANNOT_READ = (
     "This role cannot read the ratings or the fit. After `recsql grant` or db.grant(role) it can "
-    "call rank, predict, predict_many, similar and explain on a stored model, and nothing else."
+    "call rank, predict, predict_many and similar on a stored model, and nothing else."
 )
 
 

@@ -100,32 +100,51 @@ def highest(starts: Places, values: Values, k: int, heap: Values, kept: Places) 
     return n_kept
 
 
-@compiled(INTEGER, *OPERANDS, TABLE, PLACES)
+@compiled(INTEGER, *OPERANDS, TABLE)
 def _add_row(
-    row: int, left: Matrix, right: Matrix, keys: Numbers, terms: Numbers, sums: Values, met: Places
+    row: int, left: Matrix, right: Matrix, keys: Numbers, terms: Numbers, sums: Values
 ) -> int:
-    """Add up one row of the product in `sums`, which has a row for each other id. List in `met`
-    the other ids that it meets, and return how many they are."""
-    n_met = 0
+    """Add up one row of the product in `sums`, which has a row for each other id. Returns the
+    number of joined rows. Each pass adds two terms, which takes little longer than one."""
+    n_joined = 0
     for entry in range(left.starts[row], left.starts[row + 1]):
         key = keys[left.columns[entry]]
         if key < 0:
             continue
         start, end = right.starts[key], right.starts[key + 1]
-        for match in range(start, end):
-            other = right.columns[match]
-            met[n_met] = other
-            n_met += sums[other, 0] == 0
-            sums[other, 0] += 1
-        for term in range(len(terms)):
-            total, own, theirs = terms[term, 0], terms[term, 1], terms[term, 2]
+        n_joined += end - start
+        for term in range(0, len(terms), 2):
+            total, own, theirs = np.uint32(terms[term, 0]), terms[term, 1], terms[term, 2]
             weight = 1.0 if own < 0 else left.factors[own, entry]
-            if theirs < 0:
-                for match in range(start, end):
-                    sums[right.columns[match], total] += weight
-            elif weight != 0:
-                for match in range(start, end):
-                    sums[right.columns[match], total] += weight * right.factors[theirs, match]
+            next_total, next_weight, next_theirs = total, 0.0, -1
+            if term + 1 < len(terms):
+                next_total, own = np.uint32(terms[term + 1, 0]), terms[term + 1, 1]
+                next_weight = 1.0 if own < 0 else left.factors[own, entry]
+                next_theirs = terms[term + 1, 2]
+            for match in range(start, end):
+                other = right.columns[match]
+                factor = 1.0 if theirs < 0 else right.factors[theirs, match]
+                next_factor = 1.0 if next_theirs < 0 else right.factors[next_theirs, match]
+                sums[other, total] += weight * factor
+                sums[other, next_total] += next_weight * next_factor
+    return n_joined
+
+
+@compiled(INTEGER, MATRIX, MATRIX, NUMBERS, NUMBERS, PLACES)
+def _list_met(
+    row: int, left: Matrix, right: Matrix, keys: Numbers, met_by: Numbers, met: Places
+) -> int:
+    """List in `met` the other ids that a row meets, and return how many they are. `met_by` has
+    the last row that met each other id."""
+    n_met = 0
+    for entry in range(left.starts[row], left.starts[row + 1]):
+        key = keys[left.columns[entry]]
+        if key >= 0:
+            for match in range(right.starts[key], right.starts[key + 1]):
+                other = right.columns[match]
+                met[n_met] = other
+                n_met += met_by[other] != row
+                met_by[other] = row
     return n_met
 
 
@@ -150,11 +169,17 @@ def all_pairs(
     outside it. An id also gets its `n_spares` first `spares` that it does not meet or, under
     `only`, all of those."""
     sums = np.zeros((width, len(result.factors)))
-    met = np.zeros(width + 1, np.uint32)
+    met, met_by = np.zeros(width + 1, np.uint32), np.full(width, -1, np.int32)
     closed_to = np.full(width, -1, np.int32)  # the last id that got or was denied each other id
     n_pairs, is_limited = 0, len(only.starts) > 1
     for row in range(first, first + len(result.starts) - 1):
-        n_met = _add_row(row, left, right, keys, terms, sums, met)
+        n_met, begun = 0, n_pairs
+        if _add_row(row, left, right, keys, terms, sums) * 2 < width:
+            n_met = _list_met(row, left, right, keys, met_by, met)
+        else:  # It is quicker to look at every other id than to go through the join again.
+            for number in range(width):
+                met[n_met] = number
+                n_met += sums[number, 0] > 0
         for entry in range(barred.starts[row], barred.starts[row + 1]):
             closed_to[barred.columns[entry]] = row
         offered = (
@@ -164,8 +189,6 @@ def all_pairs(
             if closed_to[other] != row and (sums[other, 0] > 0 or n_spares[row] > 0):
                 closed_to[other] = row
                 result.columns[n_pairs] = other
-                for total in range(len(result.factors)):
-                    result.factors[total, n_pairs] = sums[other, total]
                 n_pairs += 1
         full = n_pairs if is_limited else n_pairs + n_spares[row]
         for other in spares:
@@ -173,10 +196,10 @@ def all_pairs(
                 break
             if closed_to[other] != row:
                 result.columns[n_pairs] = other
-                for total in range(len(result.factors)):
-                    result.factors[total, n_pairs] = 0
                 n_pairs += 1
         result.starts[row - first + 1] = n_pairs
-        for place in range(n_met):
-            for total in range(len(result.factors)):
+        for total in range(len(result.factors)):
+            for pair in range(np.uint32(begun), np.uint32(n_pairs)):
+                result.factors[total, pair] = sums[result.columns[pair], total]
+            for place in range(n_met):
                 sums[met[place], total] = 0

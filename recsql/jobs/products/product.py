@@ -150,8 +150,8 @@ class Product:
         else:
             allowed = matrix(*self._numbered(only), len(self.left.ids))
             most = np.diff(allowed.starts)
-        # The count needs no term. The nearest terms are summed later, one pair at a time.
-        terms = self._terms[:0] if self._nearest else self._terms[1:]
+        # The first term counts. The nearest terms are summed later, one pair at a time.
+        terms = self._terms[:1] if self._nearest else self._terms
         n_sums = 1 if self._nearest else len(self._shape.sums)
         by_id = (left, self.right.by_id) if self._nearest else None
 
