@@ -81,7 +81,7 @@ def bound_to_something_else():
     typed = {"stores_events": True, "baskets": True, "event_weights": {"like": 3.0}}
     found = set()
     for facts in ({}, {"scale": [1, 5]}, typed):
-        catalog = Catalog("", "", **facts)
+        catalog = Catalog("", "", vector_columns=["embedding"], **facts)
         data = relations.data_plan(catalog, DUCKDB, lambda parts: parts[-1])
         for name, algorithm in ALGORITHMS.items():
             fading = [{"half_life": 7}] if "half_life" in algorithm.settings else []

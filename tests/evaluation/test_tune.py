@@ -14,11 +14,10 @@ def sums(monkeypatch):
     made, start = [], Product.__init__
 
     def recorded(product, shape, *inputs):
-        if shape.left.key == "item_id":
+        if shape.left.id == "item_id":
             made.append(product)
         start(product, shape, *inputs)
 
-    monkeypatch.setattr("recsql.jobs.sums.SMALL_INPUT", 0)
     monkeypatch.setattr(Product, "__init__", recorded)
     return made
 
