@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -123,8 +124,20 @@ def new_postgres_url(postgres_socket, pooler_port, superuser):
     return make
 
 
+@pytest.fixture(scope="session")
+def postgres_template(new_postgres_url):
+    """The name of a database with recsql installed. PostgreSQL copies a database only if nobody
+    is connected to it, so this goes around the pooler, which would stay connected."""
+    url = new_postgres_url().partition("&")[0]
+    recsql.connect(url).close()
+    return urlsplit(url).path.lstrip("/")
+
+
 @pytest.fixture
-def postgres_url(new_postgres_url):
+def postgres_url(request, new_postgres_url):
+    """An empty database or, for a test that opens it as `store`, a copy of an installed one."""
+    if "store" in request.fixturenames:
+        return new_postgres_url(f"template {request.getfixturevalue('postgres_template')}")
     return new_postgres_url()
 
 
