@@ -120,8 +120,7 @@ def undefine(installation: Installation, catalog: Catalog) -> None:
     """Drop what `define` made, as is needed before an id changes its type."""
     kinds = ("table",) if catalog.origin else ("table", "view")  # A view would lock its source.
     ours = {name for name, kind in catalog.objects.items() if kind in kinds}
-    unchanged = {"recsql_catalog", "recsql_version", *installation.engine.guard}
-    installation.engine.lock([name] for name in ours - unchanged)
+    installation.engine.lock([name] for name in ours - {"recsql_catalog", "recsql_version"})
     names = [name for model in relations.model_names(catalog) for name in _function_names(model)]
     views = [*VIEWS, *(view for fit in catalog.fits.values() for view in fit.views)]
     for name in (*names, *views, *(input_view(catalog, name) for name in _INPUTS), *_INPUTS):

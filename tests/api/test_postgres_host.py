@@ -241,3 +241,11 @@ def test_a_job_that_is_ended_leaves_no_rows_on_disk(direct_url, owner, tmp_path,
     while folder.exists() and time.monotonic() < deadline:
         time.sleep(0.02)
     assert not folder.exists()
+
+
+def test_a_caller_does_not_hold_up_new_definitions(direct_url, owner, superuser):
+    superuser(f"alter database {owner.info.dbname} set lock_timeout = 300")
+    with use_sales(direct_url) as db, owner.transaction():
+        owner.execute("select * from recs.popular_rank(1)")
+        db.use("sales", **COLUMNS).grant("app")
+        assert len(db.model("popular").fit().rank(1, 3)) == 3

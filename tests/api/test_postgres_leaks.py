@@ -3,6 +3,7 @@
 import pytest
 
 import recsql
+from recsql.engines.base import Function, Parameter
 from tests.support import assert_same, random_ratings, run_cli
 
 psycopg = pytest.importorskip("psycopg")
@@ -222,3 +223,42 @@ def test_a_grant_says_when_the_role_will_see_nothing(shop):
     shop.run("alter table reviews enable row level security")
     with shop.connect() as db, pytest.warns(recsql.RecsqlWarning, match="trusted=True"):
         db.use("reviews").grant("app")
+
+
+def test_row_security_that_comes_later_is_followed(shop):
+    with shop.install() as db:
+        db.grant("app")
+        query = "select * from recs.item_knn_rank({})".format
+        assert shop.run(query(3), "app") == shop.run(query(3))
+        shop.run(OWN_ROWS)
+        assert shop.run(query(3), "app") == shop.run(query("null")) != shop.run(query(3))
+        db.grant("app")
+    assert shop.run("select distinct user_id from recs.picks", "app", user=4) == [(4,)]
+
+
+def test_the_rules_follow_the_names_of_parameters(shop):
+    shop.run(OWN_ROWS + LIVE_PRODUCTS)
+    parameters = [Parameter("item"), Parameter("for_user"), Parameter("items", "bigint[]")]
+    columns = {"item": "varchar", "who": "varchar", "items": "varchar"}
+    with shop.install() as db:
+        db.grant("app")
+        echo = Function("echo", parameters, columns, "select $1, $2, $3")
+        db.installation.engine.create_function(echo)
+    ask = "select * from recs.echo({}, 3, array[1, 2])".format
+    assert shop.run(ask(1), "app", user=3) == [("1", "3", "{1,NULL}")]
+    assert shop.run(ask("'2.0'"), "app", user=4) == [(None, None, "{1,NULL}")]
+    assert shop.run(ask(2)) == [("2", "3", "{1,2}")]
+
+
+def test_a_role_that_was_set_counts_as_the_caller(shop, superuser):
+    """PostgREST logs in as one role, and takes the visitor's with `set role`."""
+    superuser("drop role if exists gateway; create role gateway login noinherit in role app")
+    shop.run(OWN_ROWS)
+    with shop.install() as db:
+        db.grant("app")
+    with psycopg.connect(shop.url.replace("analyst", "gateway")) as session:
+        session.execute("set transaction read only; set local role app")
+        session.execute("select set_config('app.user', '3', true)")
+        ask = "select * from recs.item_knn_rank({})".format
+        assert session.execute(ask(3)).fetchall() == shop.run(ask(3))
+        assert session.execute(ask(4)).fetchall() == shop.run(ask("null"))

@@ -86,11 +86,17 @@ begin
     )), 'hex');
 end $$;
 
-create or replace view {schema}.recsql_passes with (security_barrier) as
-select pg_catalog.jsonb_build_object(
-    'facts', facts, 'signature', {schema}.recsql_signature(secret, facts)
-) as pass
-from {schema}.recsql_access, {schema}.recsql_facts() as facts;
+-- Every call reads this view, so replacing it would wait for all callers and could deadlock.
+do $$
+begin
+    create view {schema}.recsql_passes with (security_barrier) as
+    select pg_catalog.jsonb_build_object(
+        'facts', facts, 'signature', {schema}.recsql_signature(secret, facts)
+    ) as pass
+    from {schema}.recsql_access, {schema}.recsql_facts() as facts;
+exception when duplicate_table then
+    null;
+end $$;
 
 -- The caller's pass to ask about a user. `shows` says what the answer will reveal: 'ratings',
 -- 'items' or 'nothing'. A view takes no arguments, so these go through a setting.
