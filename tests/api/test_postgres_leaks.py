@@ -262,3 +262,14 @@ def test_a_role_that_was_set_counts_as_the_caller(shop, superuser):
         ask = "select * from recs.item_knn_rank({})".format
         assert session.execute(ask(3)).fetchall() == shop.run(ask(3))
         assert session.execute(ask(4)).fetchall() == shop.run(ask("null"))
+
+
+def test_an_item_is_hidden_from_the_moment_that_its_policy_says_so(shop):
+    shop.run(LIVE_PRODUCTS + "update products set is_live = true")
+    with shop.install() as db:
+        db.grant("app")
+    query = "select item_id from recs.popular_rank(null, 12)"
+    best, *others = shop.run(query)
+    assert shop.run(query, "app") == [best, *others]
+    shop.run(f"update products set is_live = false where item_id = {best[0]}")
+    assert shop.run(query, "app") == others

@@ -71,6 +71,9 @@ begin
         return facts;
     elsif {schema}.recsql_sees_all_items() then
         return facts || jsonb_build_object('all_items', true);
+    -- A policy often hides no item, and counting them is much quicker than listing them.
+    elsif {schema}.recsql_count_items() = {schema}.recsql_count_all_items() then
+        return facts || jsonb_build_object('all_items', true);
     end if;
     return facts || jsonb_build_object('items', {schema}.recsql_visible_items());
 end $$;

@@ -65,6 +65,22 @@ exception when insufficient_privilege then
     return 0;
 end $$;
 
+-- How many items the role sees.
+create or replace function {schema}.recsql_count_items() returns bigint {options} as $$
+begin
+    return (select count(*) from ({item_ids}) as items);
+exception when insufficient_privilege then
+    return null;
+end $$;
+
+-- The same for the owner, so this one function runs with its owner's rights. PostgreSQL already
+-- shows every role an estimate of this number.
+create or replace function {schema}.recsql_count_all_items() returns bigint
+security definer {options} as $$
+begin
+    return {schema}.recsql_count_items();
+end $$;
+
 -- The ids of the items that the role sees.
 create or replace function {schema}.recsql_visible_items() returns text[] {options} as $$
 begin
