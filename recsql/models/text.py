@@ -68,6 +68,8 @@ def text_steps(settings: Settings, data: Data) -> Nodes:
     text = joined_text(data.dialect, columns)
     return token_steps(settings) | {
         "documents": Source(f"(select item_id as id, {text} as text from {data.items} as items)"),
+        # The vocabulary and the TF-IDF weights both read it.
+        "term_counts": Step("term_counts", costly=True),
         "text_proposals": blockwise("text_proposals"),
     }
 
