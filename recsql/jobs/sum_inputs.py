@@ -134,10 +134,11 @@ def readers(job: Job, plan: Plan, found: Found, best: Best | None) -> tuple[Read
 
 def _free_bytes(engine: Engine) -> float:
     """The memory for operands, which DuckDB does not count. The process may exceed DuckDB's limit
-    by half. Operands get what Python leaves of that half, and part of what DuckDB is not using."""
+    by half. Operands get what Python leaves of that half, and a little of what DuckDB is not
+    using, since it may yet take that back."""
     limit = engine.memory() or 0
     unused = limit - int(engine.value("select sum(memory_usage_bytes) from duckdb_memory()"))
-    return max(min(limit / 2 - _PYTHON_BYTES + unused / 2, limit / 2), _MIN_BYTES)
+    return max(min(limit / 2 - _PYTHON_BYTES + unused / 4, limit / 2), _MIN_BYTES)
 
 
 def load(left: Reader, right: Reader, kept: Operands, *, left_fits: bool) -> None:

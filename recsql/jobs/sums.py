@@ -46,7 +46,7 @@ class Sum:
         right = self.right.whole
         if left is None or right is None or len(left) + len(right) >= SMALL_INPUT:
             return False
-        return bool(left.joined_rows(right).sum() < SMALL_JOIN)
+        return bool(left.n_joined_rows(right) < SMALL_JOIN)
 
     @property
     def results(self) -> tuple[str, str]:

@@ -62,6 +62,14 @@ def group(rows: Numbers, starts: Places, order: Places) -> None:
             starts[row + 1] += 1
 
 
+@compiled(NUMBERS, NUMBERS, VALUES, VALUES)
+def add_up(rows: Numbers, columns: Numbers, amounts: Values, totals: Values) -> None:
+    """Add each entry's column's amount to its row's total, unless the row or column is -1."""
+    for entry, row in enumerate(rows):
+        if row >= 0 and columns[entry] >= 0:
+            totals[row] += amounts[columns[entry]]
+
+
 @compiled(VALUES, INTEGER, INTEGER, INTEGER, VALUES)
 def kth_highest(values: Values, start: int, end: int, k: int, heap: Values) -> float:
     """The k-th highest of the values from start to before end, by a heap of the k highest."""

@@ -27,7 +27,7 @@ class NearestVectors:
         self.left, self.right = left, right
         self._workers, self._k = workers, min(k, len(right))
         self._itself = right.ids.numbers(left.ids.ids)
-        self.joined_rows = left.joined_rows(right)
+        self.joined_rows = np.full(len(left), float(len(right)))
         self.n_pairs = np.full(len(left), float(self._k))
 
     def tables(self, first: Any, end: Any, *no_rules: object) -> list[pa.Table]:

@@ -108,13 +108,21 @@ class Operand:
         """A row for each join key, and a column for each id."""
         return matrix(self.keys.of_rows, self._id_numbers, len(self.keys), *self._factors)
 
-    def joined_rows(self, other: "Operand") -> Array:
-        """For each id, how many rows a join with the other operand gives."""
-        counted = other.keys.of_rows[other._id_numbers >= 0]
+    def n_joined_rows(self, other: "Operand") -> int:
+        """How many rows a join with the other operand gives at most. This needs no kernel."""
         # A join key that the other lacks has the number -1, and so finds the spare 0 at the end.
-        sizes = np.bincount(counted, minlength=len(other.keys) + 1).astype(float)
-        matches = sizes[self.keys.numbers_in(other.keys)].take(self.keys.of_rows)
-        return np.bincount(self._id_numbers + 1, matches, len(self.ids) + 1)[1:]
+        sizes = np.bincount(other.keys.of_rows, minlength=len(other.keys) + 1)
+        return int(sizes[self.keys.numbers_in(other.keys)].take(self.keys.of_rows).sum())
+
+    def joined_rows(self, other: "Operand") -> Array:
+        """For each id, how many rows that join gives."""
+        from recsql.jobs.products import kernels
+
+        sizes, counts = np.zeros(len(other.keys) + 1), np.zeros(len(self.ids))
+        kernels.add_up(other.keys.of_rows, other._id_numbers, np.ones(len(other.ids)), sizes)
+        matches = sizes[self.keys.numbers_in(other.keys)]
+        kernels.add_up(self._id_numbers, self.keys.of_rows, matches, counts)
+        return counts
 
 
 class Vectors:
@@ -142,9 +150,9 @@ class Vectors:
         """The vectors in single precision, and divided by `scale` so that none overflows."""
         return np.divide(self.exact, self.scale, out=np.empty(self.exact.shape, np.float32))
 
-    def joined_rows(self, other: "Vectors") -> Array:
+    def n_joined_rows(self, other: "Vectors") -> int:
         """Each id meets every other id."""
-        return np.full(len(self), float(len(other)))
+        return len(self) * len(other)
 
 
 def _values(column: pa.ChunkedArray) -> Array:
