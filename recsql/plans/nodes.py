@@ -1,7 +1,8 @@
 """What a name in a plan can stand for: a step of SQL, a table, or rows that Python computes."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from recsql.plans import templates
@@ -45,6 +46,23 @@ class Step:
     @property
     def parts(self) -> Collection[str]:
         return templates.selects(self.file, DUCKDB, self.swapped).keys()
+
+    @cached_property
+    def ctes(self) -> Mapping[str, "Step"]:
+        """A step for each of the file's CTEs."""
+        return {p: replace(self, part=p, blockwise=False, costly=False) for p in self.parts if p}
+
+    @cached_property
+    def bound_inputs(self) -> Mapping[tuple[str, str], tuple[str, bool]]:
+        """By each input's name and alias: what it stands for, and whether that is a CTE of the
+        same file. Many plans share a step, so this is worked out once."""
+        found = {}
+        for read in self.select().inputs:
+            keys = (f"{read.name} as {read.alias}", read.alias, read.name)
+            renamed = next((self.inputs[key] for key in keys if key in self.inputs), None)
+            is_cte = renamed is None and read.name in self.parts
+            found[read.name, read.alias] = (renamed or read.name, is_cte)
+        return found
 
 
 def step(file: str, /, **inputs: str) -> Step:

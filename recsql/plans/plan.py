@@ -9,7 +9,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 from recsql.plans import layout
@@ -48,6 +48,12 @@ __all__ = [
 ]
 
 
+@cache
+def _file(name: str) -> Step:
+    """One step for each file, so that all plans share what it has worked out."""
+    return Step(name)
+
+
 @dataclass(frozen=True)
 class Plan:
     """`not_text` names the id columns that are not text. A `readable` plan renders comments. A
@@ -69,21 +75,12 @@ class Plan:
     def node(self, name: str) -> Node:
         if name in self.nodes:
             return self.nodes[name]
-        if name not in self._unbound:
-            self._unbound[name] = self._file_or_part(name)
-        return self._unbound[name]
-
-    @cached_property
-    def _unbound(self) -> Nodes:
-        return {}
-
-    def _file_or_part(self, name: str) -> Node:
         owner, dot, part = name.rpartition(".")
         if not dot:
-            return Step(name)
+            return _file(name)
         whole = self.node(owner)
         if isinstance(whole, Step):
-            return replace(whole, part=part, blockwise=False, costly=False)
+            return whole.ctes[part]
         assert not isinstance(whole, Source), name
         return f"{whole}.{part}" if isinstance(whole, str) else replace(whole, part=part)
 
@@ -94,12 +91,10 @@ class Plan:
 
     def target(self, name: str, node: Step, read: Input) -> str:
         """The relation that an input of the named step stands for."""
-        for key in (f"{read.name} as {read.alias}", read.alias, read.name):
-            if key in node.inputs:
-                return node.inputs[key]
-        if read.name in node.parts:
-            return f"{name.rpartition('.')[0] if node.part else name}.{read.name}"
-        return read.name
+        target, is_cte = node.bound_inputs[read.name, read.alias]
+        if is_cte:
+            return f"{name.rpartition('.')[0] if node.part else name}.{target}"
+        return target
 
     @cached_property
     def _reads(self) -> dict[str, list[str]]:
