@@ -1,5 +1,6 @@
 """How the caller wants a database opened."""
 
+import inspect
 import re
 from dataclasses import dataclass
 
@@ -21,10 +22,20 @@ class Options:
     def __post_init__(self) -> None:
         if self.compute not in ("local", "server"):
             raise RecsqlError(f'compute is "local" or "server", not {self.compute!r}.')
-        if not (self.tracer is None or callable(self.tracer)):
+        if not (self.tracer is None or _takes_two_arguments(self.tracer)):
             raise RecsqlError(
                 f"tracer is a function of a statement and its seconds, not {self.tracer!r}."
             )
+
+
+def _takes_two_arguments(function: Tracer) -> bool:
+    try:
+        inspect.signature(function).bind("select 1", 0.0)
+    except TypeError:
+        return False
+    except ValueError:  # Some built-in functions do not declare their parameters.
+        return True
+    return True
 
 
 def in_bytes(size: object) -> int:
