@@ -68,7 +68,7 @@ def postgres_socket():
 
     collation = ["--locale=C", "--locale-provider=icu", "--icu-locale=en-US"]
     run(initdb, "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-sync", *collation)
-    options = f"-k {folder} -c listen_addresses='' -c fsync=off"
+    options = f"-k {folder} -c listen_addresses='' -c fsync=off -c wal_level=logical"
     run(pg_ctl, "start", "-o", options, "-l", folder / "log")
     subprocess.run(_psql(folder, "create role analyst login; create role app login"), check=True)
     yield folder

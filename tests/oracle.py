@@ -186,6 +186,8 @@ class Oracle:
         return best(into, k_in)
 
     def cooccurrence(self, user, item, *, similarity, min_support, k):
+        likes = self.likes()
+
         def measure(one, two):
             both = len(one.keys() & two.keys())
             return (
@@ -195,11 +197,11 @@ class Oracle:
                 * {
                     "cosine": both / math.sqrt(len(one) * len(two)),
                     "jaccard": both / len(one.keys() | two.keys()),
-                    "lift": both * len(self.likes()) / (len(one) * len(two)),
+                    "lift": both * len(likes) / (len(one) * len(two)),
                 }[similarity]
             )
 
-        into, likers = {}, transposed(self.likes())
+        into, likers = {}, transposed(likes)
         for source, one in likers.items():
             kept = best(positive({j: measure(one, v) for j, v in likers.items() if j != source}), k)
             into |= {source: kept[item]} if item in kept else {}
