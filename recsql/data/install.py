@@ -12,7 +12,7 @@ from recsql.state.installation import VERSION, Installation
 def install(installation: Installation) -> None:
     engine = installation.engine
     with installation.change(Catalog(secrets.token_hex(3), VERSION)) as catalog:
-        if engine.objects() is None:
+        if engine.objects(functions=False) is None:
             engine.create_schema()
             catalog.made_schema = True
         tables = migrate.TABLES if engine.stores_ratings else ("recsql_catalog",)

@@ -58,7 +58,8 @@ def open_engine(target: Any, how: Options, *, create: bool) -> Engine:
             "connection, a SQLAlchemy engine or a SparkSession."
         )
     try:
-        leave_room_for_python(connection)
+        if how.memory_limit is None:
+            leave_room_for_python(connection)
         return DuckDB(connection, connection.close, *options)
     except RecsqlError:
         connection.close()

@@ -166,11 +166,13 @@ class DuckDB(Engine):
             f"where database_name = {DUCKDB.literal(self._catalog)} and {test}"
         )
 
-    def objects(self) -> set[str] | None:
+    def objects(self, *, functions: bool = True) -> set[str] | None:
         ours = f"lower(schema_name) = lower({DUCKDB.literal(self.schema)})"
         if not self.run(self._listed("schema", ours)).rows:
             return None
-        kinds = ("table", "view", "sequence", "function")
+        kinds = ["table", "view", "sequence"]
+        if functions:
+            kinds.append("function")
         listed = self.run(" union all ".join(self._listed(kind, ours) for kind in kinds))
         return {name.lower() for _, name in listed.rows}
 

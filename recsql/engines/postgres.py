@@ -38,7 +38,7 @@ class Postgres(PostgresRoles, Engine):
             return open_embedded(self._memory, self.tracer)
         return None
 
-    def objects(self) -> set[str] | None:
+    def objects(self, *, functions: bool = True) -> set[str] | None:
         schema = POSTGRES.literal(self.schema)
         space = self.value(f"select oid from pg_namespace where nspname = {schema}")
         if space is None:

@@ -68,7 +68,7 @@ class Spark(Engine):
         with reported(*_ERRORS):
             return dict(self._spark.sql(f"select * from {table} as t").dtypes)
 
-    def objects(self) -> set[str] | None:
+    def objects(self, *, functions: bool = True) -> set[str] | None:
         if not self._spark.catalog.databaseExists(self._home):
             return None
         listed = self.run(f"show tables in {self._home}").rows

@@ -129,7 +129,7 @@ class Installation:
     def claim(self, catalog: Catalog, wanted: Mapping[str, str]) -> None:
         """Record names, with their kinds, as ours. A name that someone else uses is an error."""
         if new := wanted.keys() - catalog.objects.keys():
-            taken = self.engine.objects()
+            taken = self.engine.objects(functions="function" in {wanted[name] for name in new})
             if clashes := sorted(new & (taken or set())):
                 raise RecsqlError(
                     f"Schema {self.engine.schema} already has {', '.join(clashes)}, which recsql "

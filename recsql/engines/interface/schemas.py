@@ -12,8 +12,9 @@ class Schemas(Queries):
     named_schema: bool
 
     @abstractmethod
-    def objects(self) -> set[str] | None:
-        """The names of the tables, views and functions in our schema, or None without a schema."""
+    def objects(self, *, functions: bool = True) -> set[str] | None:
+        """The names of the tables, views and functions in our schema, or None without a schema.
+        An engine on which listing `functions` is slow leaves them out if they are not needed."""
 
     @abstractmethod
     def installations(self) -> list[str]:
