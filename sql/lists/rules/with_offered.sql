@@ -4,7 +4,8 @@
 select purpose, item_id, tier, base_score, support, place from unfiltered
 union all
 select
-    purposes.purpose, offered.item_id, 2 as tier, :unknown_score as base_score, 0 as support, 0 as place
+    purposes.purpose, offered.item_id, 2 as tier, :unknown_score as base_score,
+    0 as support, 0 as place
 from offered
 cross join purposes
 where not exists (
