@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 T = TypeVar("T")
-Setting = str | float | bool | Sequence[Any] | Mapping[Any, Any] | None
 
 
 @checked
@@ -208,10 +207,11 @@ class Database:
         """`sql` as plain `columns` and `rows`, without importing pandas."""
         return self.installation.engine.run_user(_checked_query(query))
 
-    def model(
-        self, algorithm_or_name: str, *, name: str | None = None, **settings: Setting
-    ) -> Model:
-        """A stored model; with settings, a private one; with `name`, one stored under that name."""
+    def model(self, algorithm_or_name: str, *, name: str | None = None, **settings: Any) -> Model:
+        """A stored model; with settings, a private one; with `name`, one stored under that name.
+
+        With `name`, the settings may include options of `rank`, which then shape all its lists.
+        """
         if "models" in settings:
             settings["models"] = [*map(self._copied, blend_settings.entries(settings["models"]))]
         return Model(handles.find(self.installation, algorithm_or_name, name, settings))
@@ -294,6 +294,9 @@ class Database:
 
     def rank_all(self, n: int = 10, **options: Any) -> Any:
         return self._default(DEFAULT_RANKER).rank_all(n, **options)
+
+    def rerank(self, user: Any, items: Any, **options: Any) -> "pd.DataFrame":
+        return self._default(DEFAULT_RANKER).rerank(user, items, **options)
 
     def similar(self, item: Any, n: int = 10, **options: Any) -> "pd.DataFrame":
         return self._default(DEFAULT_RANKER).similar(item, n, **options)

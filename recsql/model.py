@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from recsql.checks import public
 from recsql.engines.base import Rows
+from recsql.lists.kinds import LIST
 from recsql.lists.options import ListOptions, check_n
 from recsql.models.scoring import Scorer
 from recsql.serving import answers
@@ -49,6 +50,11 @@ class Model:
     @property
     def settings(self) -> dict[str, Any]:
         return dict(self._scorer.settings)
+
+    @property
+    def list_options(self) -> dict[str, Any]:
+        """The options that this model applies to each of its lists."""
+        return dict(self._scorer.list_options)
 
     @property
     def fitted(self) -> bool:
@@ -116,9 +122,17 @@ class Model:
             control=control,
         )
 
-    def similar(self, item: Any, n: int = 10, **options: Any) -> "pd.DataFrame":
-        """The n items most like one. `options` are those of `rank` that choose among items."""
-        return self._ask("similar", item, check_n(n), ListOptions.checked("similar", options))
+    def rerank(self, user: Any, items: Any, *, history: Any = None) -> "pd.DataFrame":
+        """Exactly these items, such as the results of a search, in the user's order."""
+        return self._ask("rerank", user, LIST.check("items", items), history)
+
+    def similar(
+        self, item: Any, n: int = 10, *, for_user: Any = None, **options: Any
+    ) -> "pd.DataFrame":
+        """The n items most like one. With `for_user`, they are in that user's order and leave
+        out the user's own. `options` are those of `rank` that choose among items."""
+        chosen = ListOptions.checked("similar", options)
+        return self._ask("similar", item, check_n(n), for_user, chosen)
 
     def similar_all(
         self,
@@ -163,7 +177,7 @@ class Model:
         return self.handle.look(printing.select, catalog, call, given, n)
 
     def rows(
-        self, call: Literal["rank", "similar", "explain"], *asked: Any, **options: Any
+        self, call: Literal["rank", "rerank", "similar", "explain"], *asked: Any, **options: Any
     ) -> Rows:
         """That call's answer as plain `columns` and `rows`, without importing pandas."""
         found: Rows = getattr(_PlainModel(self.handle), call)(*asked, **options)

@@ -16,7 +16,8 @@ COMMANDS = {
     "demo": "demo",
     **dict.fromkeys(("load", "load-items", "use", "rate", "unrate", "forget"), "data"),
     **dict.fromkeys(
-        ("rank", "predict", "similar", "similar-all", "audience", "explain", "show-sql"), "ask"
+        ("rank", "rerank", "predict", "similar", "similar-all", "audience", "explain", "show-sql"),
+        "ask",
     ),
     **dict.fromkeys(("fit", "drop-model", "status", "sql", "grant", "uninstall"), "manage"),
     **dict.fromkeys(("evaluate", "tune", "outcomes"), "evaluation"),

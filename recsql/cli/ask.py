@@ -102,6 +102,27 @@ def rank(
 
 @click.command()
 @click.option("--user")
+@click.option("--items", "chosen", multiple=True, required=True, help="The items: 1,2,3.")
+@_history
+@common.database_options
+@common.model_options
+@common.format_option
+def rerank(
+    user: str | None,
+    chosen: tuple[str, ...],
+    history: tuple[str, ...],
+    form: str | None,
+    **options: Any,
+) -> None:
+    """Put exactly these items in a user's order."""
+    with common.opened(options) as db:
+        model, own = common.chosen_model(db, options, DEFAULT_RANKER), _parse_history(history)
+        show(model.rows("rerank", user, common.split_list(chosen), history=own), form)
+        _note_unknown(model, user=None if own else user)
+
+
+@click.command()
+@click.option("--user")
 @click.option("--item")
 @_history
 @click.option("--pairs", help="A file of users and items to score.")
@@ -134,15 +155,16 @@ def predict(
 
 @click.command()
 @click.option("--item", required=True)
+@click.option("--for-user", help="In this user's order, and without their own items.")
 @_n
 @common.list_options("similar")
 @_asking
-def similar(item: str, n: int, form: str | None, **options: Any) -> None:
+def similar(item: str, for_user: str | None, n: int, form: str | None, **options: Any) -> None:
     """List the items most like an item."""
     filters = common.filters(options)
     with common.opened(options) as db:
         model = common.chosen_model(db, options, DEFAULT_RANKER)
-        result = model.rows("similar", item, n, **filters)
+        result = model.rows("similar", item, n, for_user=for_user, **filters)
         if not result.rows:
             _note_unknown(model, item=item)
         show(result, form)

@@ -115,10 +115,17 @@ def filters(options: Options) -> Options:
     return chosen
 
 
-def chosen_model(db: Database, options: Options, default: str, name: str | None = None) -> Model:
-    """Take `model_options` out of `options`, and return that model."""
+def chosen_model(
+    db: Database,
+    options: Options,
+    default: str,
+    name: str | None = None,
+    lists: Options | None = None,
+) -> Model:
+    """Take `model_options` out of `options`, and return that model. With a `name`, it is stored
+    with the options of its `lists`."""
     algorithm, settings = parse_model(options.pop("model", None) or default)
-    return db.model(algorithm, name=name, **settings | given(options, SETTINGS))
+    return db.model(algorithm, name=name, **settings | given(options, SETTINGS) | (lists or {}))
 
 
 @contextmanager

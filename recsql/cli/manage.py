@@ -9,6 +9,9 @@ from recsql import DEFAULT_PREDICTOR, DEFAULT_RANKER, Model, RecsqlError, Rows, 
 from recsql.cli import common
 from recsql.cli.output import note, say, show
 
+# Pages call these beside the default ranker.
+_QUICK_TO_FIT = ("trending", "popular", "next_item")
+
 
 def fit_model(model: Model) -> None:
     started = time.perf_counter()
@@ -19,21 +22,25 @@ def fit_model(model: Model) -> None:
 @click.command()
 @common.database_options
 @click.option("--model", "chosen", multiple=True, help="Default: the default and fitted models.")
-@click.option("--name", help="Store the model and its settings (--k 5) under this name.")
+@click.option("--name", help="Store the model, its settings (--k 5) and list options so named.")
 @common.setting_options
+@common.list_options("rank", without=["offset"])
 def fit(chosen: tuple[str, ...], name: str | None, **options: Any) -> None:
     """Store the expensive steps of models, or bring them up to date."""
-    has_settings = common.given(dict(options), common.SETTINGS) or any(":" in m for m in chosen)
+    lists = common.filters(options)
+    has_settings = lists or common.given(dict(options), common.SETTINGS) or ":" in "".join(chosen)
     if (has_settings or name) and not (name and len(chosen) == 1):
         raise RecsqlError("To keep settings, give one --model and a --name to store them under.")
     with common.opened(options, write=True) as db:
         if not chosen:
             found = db.status()
-            defaults = [DEFAULT_RANKER, *[DEFAULT_PREDICTOR] * bool(found.ratings)]
+            defaults = [DEFAULT_RANKER, *_QUICK_TO_FIT]
+            if found.ratings:
+                defaults.append(DEFAULT_PREDICTOR)
             fitted = [model["model"] for model in found.models if model["fitted_at"]]
             chosen = tuple(dict.fromkeys([*defaults, *fitted]))
         for model in chosen:
-            fit_model(common.chosen_model(db, dict(options), model, name))
+            fit_model(common.chosen_model(db, dict(options), model, name, lists))
 
 
 @click.command("drop-model")

@@ -30,6 +30,7 @@ _IN_USE = psycopg.errors.DependentObjectsStillExist
 
 class PostgresFunctions(PostgresConnection, Functions):
     plans_once = True
+    most_unfitted_work = 4_000_000
 
     def parameter(self, position: int, name: str) -> str:
         return f"${position}"

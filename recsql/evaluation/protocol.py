@@ -74,7 +74,9 @@ class Protocol:
             given.repeats,
             check_number("seed", given.seed, int, 0, 2**53),
             None if given.hit_events is None else listed(given.hit_events),
-            ListOptions.checked("rank", filters | {"include_rated": given.repeats}),
+            ListOptions.checked(
+                "rank", filters | {"include_rated": given.repeats, "reasons": False}
+            ),
         )
         for name, splits in _READ_BY.items():
             if getattr(protocol, name) != getattr(cls, name) and protocol.split not in splits:

@@ -14,6 +14,7 @@ from recsql.lists import own_items, pipeline
 from recsql.lists.options import ListOptions
 from recsql.models.scoring import EVERYONE, Scorer
 from recsql.plans.plan import Node, Plan, Step, step
+from recsql.serving import frames
 from recsql.state import relations
 from recsql.state.catalog import Catalog
 
@@ -51,7 +52,7 @@ class Splitter:
 
     def __init__(self, job: Job, catalog: Catalog, scorer: Scorer, protocol: Protocol) -> None:
         self._job, self._origin, self._scorer = job, catalog.origin, scorer
-        self._filters = protocol.filters.on(job.home, scorer.data)
+        self._filters = frames.looked_up(protocol.filters, job, scorer)
         with job.reading(scorer.data, "events") as data:
             self._data = data.bind(events=job.table(data.render("events")))
         plan = self._data.set(**protocol.values())

@@ -6,7 +6,6 @@ from typing import Any
 
 from recsql.checks import check_number, check_options, checked, checked_scale, listed
 from recsql.errors import RecsqlError
-from recsql.lists import pipeline
 from recsql.lists.options import OPTIONS, ListOptions, options_of
 from recsql.models import ALGORITHMS, DEFAULT_RANKER, scoring
 from recsql.plans.dialects import DIALECTS, OWN_TYPE, Dialect
@@ -93,7 +92,7 @@ class Options:
 
     def result_columns(self) -> tuple[str, ...]:
         """The first says whom or what a list is for, and the third what is on it."""
-        lists = ("user_id", *pipeline.columns(self.lists))
+        lists = ("user_id", *scoring.LIST, *(scoring.REASON if self.lists.reasons else ()))
         return (*(scoring.RELATED if self.similar else lists), "title", "model", "generated_at")
 
     @property

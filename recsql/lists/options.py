@@ -3,90 +3,19 @@
 The Python calls, the command line, `evaluate` and `export` all take their options from `OPTIONS`.
 """
 
-import csv
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from recsql.checks import check_number, check_options, checked_value, listed
-from recsql.engines.base import Engine
-from recsql.errors import RecsqlError
-from recsql.lists import rules
+from recsql.checks import check_number, check_options
+from recsql.lists import kinds, rules
+from recsql.lists.kinds import MAX_N, Kind, Lookup
+from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Dialect
-from recsql.plans.plan import Plan
-
-MAX_N = 1_000_000
 
 
 def check_n(n: object) -> int:
     return int(check_number("n", n, int, 1, MAX_N))
-
-
-@dataclass(frozen=True)
-class Kind:
-    """A kind of value. `check` takes an option's name and value, and gives the value in its one
-    shape. `parse` does the same for the texts of the command line, and a switch has none.
-    `item_columns` finds the columns of `items` that a value reads."""
-
-    check: Callable[[str, Any], Any]
-    parse: Callable[[str, Sequence[str]], Any] | None
-    item_columns: Callable[[Any, Dialect], Sequence[str]] | None = None
-
-
-def _only_one(name: str, texts: Sequence[str]) -> str:
-    if len(texts) > 1:
-        raise RecsqlError(f"--{name.replace('_', '-')} is given {len(texts)} times. Give it once.")
-    return texts[0]
-
-
-def _split(name: str, texts: Sequence[str]) -> list[str]:
-    """Commas separate the values, and double quotes protect a comma."""
-    return [cell for row in csv.reader(texts) for cell in row]
-
-
-def _flat_list(name: str, value: Any) -> tuple[Any, ...]:
-    if isinstance(value, Mapping):
-        raise RecsqlError(f"{name} is one list for everyone, such as [1, 2, 3], not a mapping.")
-    return listed(value)
-
-
-def _check_cap(name: str, value: Any) -> tuple[str, int]:
-    column, limit = checked_value(name, value, tuple[str, int])
-    return column, check_number(name, limit, int, 1, MAX_N)
-
-
-def _parse_cap(name: str, texts: Sequence[str]) -> tuple[str, int]:
-    if not (pair := re.fullmatch(r"(.+)[=:,](\d+)", _only_one(name, texts))):
-        raise RecsqlError("--max-per is a column and a number, as in category=2.")
-    return pair[1], int(pair[2])
-
-
-def _columns_in(expression: str, dialect: Dialect) -> list[str]:
-    """In a subquery, only a column written `items.name` is taken to be the items'."""
-    import sqlglot
-    from sqlglot import exp
-
-    try:
-        parsed = sqlglot.parse_one(expression, read=dialect.name)
-    except sqlglot.errors.SqlglotError:
-        return []  # The rule itself reports it.
-    return [
-        column.name if column.this.quoted else column.name.lower()
-        for column in parsed.find_all(exp.Column)
-        if isinstance(column.this, exp.Identifier)
-        and (column.table.lower() == "items" or not column.find_ancestor(exp.Select))
-    ]
-
-
-def _count(highest: int) -> Kind:
-    return Kind(lambda name, value: check_number(name, value, int, 0, highest), _only_one)
-
-
-EXPRESSION = Kind(lambda name, value: checked_value(name, value, str), _only_one, _columns_in)
-LIST = Kind(_flat_list, _split)
-CAP = Kind(_check_cap, _parse_cap, lambda cap, dialect: [cap[0]])
-SWITCH = Kind(lambda name, value: checked_value(name, value, bool), None)
 
 
 @dataclass(frozen=True)
@@ -103,45 +32,62 @@ class Option:
     presents: bool = False
 
 
-_OF_ITEMS, _OF_USERS = ("rank", "similar"), ("rank", "audience")
-OPTIONS = {
-    option.name: option
-    for option in (
-        Option(
-            "where",
-            EXPRESSION,
-            "SQL over the items' columns: \"genre = 'Comedy'\".",
-            _OF_ITEMS,
-            rules.where,
-        ),
-        Option("candidates", LIST, "Only these items: 1,2,3.", _OF_ITEMS, rules.candidates),
-        Option("exclude", LIST, "Not these items.", _OF_ITEMS, rules.exclude),
-        Option(
-            "min_ratings",
-            _count(2**31),
-            "Only items that this many users have.",
-            _OF_ITEMS,
-            rules.min_ratings,
-        ),
-        Option(
-            "max_per",
-            CAP,
-            "At most so many per value of a column: category=2.",
-            _OF_ITEMS,
-            rules.max_per,
-        ),
-        Option("include_rated", SWITCH, "The user's own items.", _OF_USERS),
-        Option("exclude_events", LIST, "The types that keep an item out. Default: all.", _OF_USERS),
-        Option(
-            "offset",
-            _count(MAX_N),
-            "Skip this many places of each list.",
-            (*_OF_ITEMS, "audience"),
-            presents=True,
-        ),
-        Option("reasons", SWITCH, "Say why each item is listed.", ("rank",), presents=True),
-    )
-}
+_OF_ITEMS, _OF_USERS, _RANK = ("rank", "similar"), ("rank", "audience"), ("rank",)
+_PAIRS = "a table, SELECT or file of user_id and item_id"
+_DECLARED = (
+    Option(
+        "where",
+        kinds.CONDITION,
+        'SQL over the items\' columns: "price < 20".',
+        _OF_ITEMS,
+        rules.where,
+    ),
+    Option("candidates", kinds.LIST, "Only these items: 1,2,3.", _OF_ITEMS, rules.candidates),
+    Option("exclude", kinds.LIST, "Not these items.", _OF_ITEMS, rules.exclude),
+    Option(
+        "min_ratings",
+        kinds.count(2**31),
+        "Only items that this many users have.",
+        _OF_ITEMS,
+        rules.min_ratings,
+    ),
+    Option("allow", kinds.PAIRS, f"Only the pairs in {_PAIRS}.", _RANK, rules.allow),
+    Option("deny", kinds.PAIRS, f"Never the pairs in {_PAIRS}.", _RANK, rules.deny),
+    Option(
+        "boost",
+        kinds.FACTOR,
+        "SQL over the items' columns, to multiply scores by.",
+        _RANK,
+        rules.boost,
+    ),
+    Option(
+        "max_per",
+        kinds.CAPS,
+        "At most so many per value of a column: category=2. Repeatable.",
+        _OF_ITEMS,
+        rules.max_per,
+    ),
+    Option(
+        "max_repeats",
+        kinds.count(MAX_N),
+        "At most this many of the user's own items.",
+        _RANK,
+        rules.max_repeats,
+    ),
+    Option("include_rated", kinds.SWITCH, "The user's own items.", _OF_USERS),
+    Option(
+        "exclude_events", kinds.LIST, "The types that keep an item out. Default: all.", _OF_USERS
+    ),
+    Option(
+        "offset",
+        kinds.count(MAX_N),
+        "Skip this many places of each list.",
+        (*_OF_ITEMS, "audience"),
+        presents=True,
+    ),
+    Option("reasons", kinds.SWITCH, "Say why each item is listed.", _RANK, presents=True),
+)
+OPTIONS = {option.name: option for option in _DECLARED}
 
 
 def options_of(call: str) -> list[str]:
@@ -189,12 +135,15 @@ class ListOptions(Mapping[str, Any]):
         finders = ((OPTIONS[name].kind.item_columns, value) for name, value in self.items())
         return [column for find, value in finders if find for column in find(value, dialect)]
 
-    def on(self, engine: Engine, plan: Plan) -> "ListOptions":
-        """The same options, with the column of `max_per` spelled as `items` spells it."""
-        if "max_per" not in self:
-            return self
-        (wanted, limit), columns = self["max_per"], list(engine.columns(plan.reference("items")))
-        found = [column for column in columns if column.lower() == wanted.lower()]
-        if not found:
-            raise RecsqlError(f"max_per: items has no column {wanted} ({', '.join(columns)}).")
-        return self.changed(max_per=(wanted if wanted in found else found[0], limit))
+    def looked_up(self, lookup: Lookup) -> "ListOptions":
+        """The same options, checked against the database."""
+        values = dict(self)
+        for name, value in self.items():
+            if look_up := OPTIONS[name].kind.look_up:
+                values[name] = look_up(name, value, lookup)
+        return ListOptions(**values)
+
+    def over(self, scorer: Scorer) -> "ListOptions":
+        """These options, and for any that they leave out the one that a named list has stored.
+        The rules of both apply, so this is for the options that have no rule."""
+        return ListOptions(**{**scorer.list_options, **self})

@@ -13,7 +13,10 @@ _NOTHING = step("select user_id, item_id from history limit 0")
 
 
 def includes_rated(scorer: Scorer, options: ListOptions) -> bool:
-    included: bool = options.get("include_rated", scorer.algorithm.repeats)
+    """A limit on repeats lets them in, unless the types of event say which."""
+    options = options.over(scorer)
+    is_limited = "max_repeats" in options and "exclude_events" not in options
+    included: bool = options.get("include_rated", scorer.algorithm.repeats or is_limited)
     return included
 
 
@@ -38,7 +41,7 @@ def event_rows(names: Iterable[object], facts: Data) -> Source:
 def bind_known(scorer: Scorer, plan: Plan, options: ListOptions) -> Plan:
     """Binds `known`, the pairs that the lists leave out, and sets the purpose of the lists."""
     included = includes_rated(scorer, options)
-    if (events := options.get("exclude_events")) is not None:
+    if (events := options.over(scorer).get("exclude_events")) is not None:
         barring = events.rows if isinstance(events, Argument) else event_rows(events, scorer.facts)
         known = Step("known_by_event", values={"include_rated": included})
         return plan.set(purpose="repeats").bind(known=known, barring=barring)

@@ -5,8 +5,9 @@ what they bind to `request` (the users), `history` (their rows) and `asked` (pai
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from recsql.ids import SQL_TYPES, Kind
 from recsql.models import contract, shared
@@ -43,6 +44,8 @@ class Scorer:
     data: Plan
     ids: Mapping[str, Kind]
     tables: Mapping[str, Source]
+    #: The options that a named model applies to each of its lists.
+    list_options: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -103,7 +106,11 @@ class Scorer:
     def needs_every_pair(self, question: str) -> bool:
         """Whether, without a fit, one answer takes the neighbours of all items."""
         shortcuts = self.recipe.shortcuts
-        aliases = {"rank": shortcuts.own_alias, "similar": shortcuts.similar_alias}
+        aliases = {
+            "rank": shortcuts.own_alias,
+            "rerank": shortcuts.own_alias,
+            "similar": shortcuts.similar_alias,
+        }
         if aliases.get(question, shortcuts.scored_alias):
             return False
         return self.has_similar or self._sums_pairs(self.live, *self.stages)

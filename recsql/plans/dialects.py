@@ -16,6 +16,10 @@ class Raw(str):
     """SQL to be used as it is where a value would be quoted."""
 
 
+class ByDialect(dict[str, str]):
+    """SQL to be used as it is, in a spelling for each dialect that may come to run it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Dialect:
     """`name` is sqlglot's; `family` picks the engine's own version of a file in sql/.
@@ -23,7 +27,8 @@ class Dialect:
     Up to a k of `max_heap`, a heap of integer keys finds a top k much sooner than a sort does.
     Each group takes room for k keys, however few it has. One that `solves_equations` has
     sql/functions/solve.sql. One that `limits_by_argument` lets a function's argument follow
-    `limit`, even where it differs from row to row.
+    `limit`, even where it differs from row to row. One that `recurses` allows window functions
+    in a recursive CTE.
     """
 
     name: str
@@ -35,6 +40,7 @@ class Dialect:
     max_heap: int = 0
     solves_equations: bool = False
     limits_by_argument: bool = False
+    recurses: bool = False
 
     def type(self, duckdb_type: str) -> str:
         return self.types.get(duckdb_type, duckdb_type)
@@ -51,6 +57,8 @@ class Dialect:
     def literal(self, value: object) -> str:
         if isinstance(value, Raw):
             return value
+        if isinstance(value, ByDialect):
+            return value[self.name]
         if value is None:
             return "null"
         if isinstance(value, bool | int):
@@ -124,7 +132,12 @@ def _plain(text: str) -> str:
 _SPARK_TYPES = {"varchar": "string", "uuid": "string"}
 
 DUCKDB = Dialect(
-    "duckdb", "duckdb", inline_hint="not materialized ", max_heap=500, solves_equations=True
+    "duckdb",
+    "duckdb",
+    inline_hint="not materialized ",
+    max_heap=500,
+    solves_equations=True,
+    recurses=True,
 )
 POSTGRES = Dialect(
     "postgres",
@@ -133,6 +146,7 @@ POSTGRES = Dialect(
     inline_hint="not materialized ",
     byte_order=' collate "C"',
     limits_by_argument=True,
+    recurses=True,
     solves_equations=True,
 )
 SPARK = Dialect("spark", "spark", "`", _SPARK_TYPES)

@@ -13,9 +13,10 @@ from recsql.errors import RecsqlError, advise
 from recsql.ids import Id
 from recsql.jobs.runner import Runner
 from recsql.jobs.shortcuts import with_heaps
-from recsql.lists import pipeline
+from recsql.lists import pipeline, steps
+from recsql.lists.kinds import Lookup
 from recsql.lists.options import ListOptions
-from recsql.lists.similar import similar_lists
+from recsql.lists.similar import for_user, similar_lists
 from recsql.models import scoring
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Raw
@@ -184,6 +185,34 @@ def prediction(scorer: Scorer, user: object, item: object, scores: Sequence[Any]
     return Rows(list(scoring.PREDICTION), [(*shown, *scores)])
 
 
+def looked_up(
+    options: ListOptions,
+    runner: Runner,
+    scorer: Scorer,
+    user: Id | None = None,
+    plan: Plan | None = None,
+) -> ListOptions:
+    """The options of one list. Of the pairs in a DataFrame or a file, it needs only that user's."""
+
+    def table(pairs: Any) -> Source:
+        given = pairs["user_id"].drop_duplicates().tolist()
+        spellings = [each for each in given if ids.convert(each, scorer.ids["user_id"]) == user]
+        theirs = pairs["item_id"][pairs["user_id"].isin(spellings)].tolist()
+        items = {ids.convert(item, scorer.ids["item_id"]) for item in theirs} - {None}
+        return id_rows(scorer, [(user, item) for item in items], "user_id", "item_id")
+
+    return options.looked_up(Lookup(runner.engine, scorer, plan or scorer.data, table))
+
+
+def _may_hope(scorer: Scorer, options: ListOptions) -> bool:
+    """Whether `steps.hopeful` is likely to give a user's whole list."""
+    recipe = scorer.recipe
+    if not recipe.pair_terms or options.over(scorer).keys() & {"candidates", "boost"}:
+        return False
+    # A predictor's base scores differ from user to user, so `sure_scores` cannot judge by them.
+    return not (scorer.rates and recipe.has_base_scores)
+
+
 def _question(call: str, n: int, options: ListOptions) -> object:
     """What tells one question from another, apart from whom or what it is about."""
     return call, n, repr(sorted(options.items()))
@@ -192,20 +221,22 @@ def _question(call: str, n: int, options: ListOptions) -> object:
 def rank(
     runner: Runner, scorer: Scorer, user: object, n: int, history: Any, options: ListOptions
 ) -> Rows:
-    options = options.on(runner.engine, scorer.data)
+    options = looked_up(options, runner, scorer, user_id(scorer, user))
     asked = _literal(scorer, "user_id", user_id(scorer, user))
 
     def listed(*, hopeful: bool) -> Rows:
         def planned(user: Raw) -> Plan:
             plan = _for_user(scorer.plan, scorer, user, history)
             plan = pipeline.user_lists(scorer, n, options, plan, single=True)
-            return with_heaps(pipeline.hopeful(plan) if hopeful else plan, "model_scores")
+            return with_heaps(steps.hopeful(plan) if hopeful else plan, "model_scores")
 
         key = (_question("rank", n, options), hopeful) if history is None else None
-        return _ranked(runner, scorer, planned, "page", pipeline.columns(options), asked, key)
+        return _ranked(
+            runner, scorer, planned, "page", pipeline.columns(scorer, options), asked, key
+        )
 
     # Most lists need no fallback items and have lost none, and that query is quicker to plan.
-    if pipeline.may_hope(scorer, options) and (user is not None or history):
+    if _may_hope(scorer, options) and (user is not None or history is not None):
         result = listed(hopeful=True)
         titles = _titles(runner, scorer, result, "item_id")
         if len(result.rows) == n and _all_present(runner, scorer, result, titles):
@@ -216,16 +247,45 @@ def rank(
     return _titled(runner, scorer, result)
 
 
-def similar(runner: Runner, scorer: Scorer, item: object, n: int, options: ListOptions) -> Rows:
-    options = options.on(runner.engine, scorer.data)
+def rerank(runner: Runner, scorer: Scorer, user: object, items: Any, history: Any) -> Rows:
+    plan = _for_user(
+        scorer.plan, scorer, _literal(scorer, "user_id", user_id(scorer, user)), history
+    )
+    plan = pipeline.reranked(scorer, items, plan)
+    result = _ranked(runner, scorer, lambda _: plan, "lists", scoring.LIST)
+    return with_strangers(_titled(runner, scorer, result), scorer, items)
+
+
+def with_strangers(result: Rows, scorer: Scorer, items: Iterable[object]) -> Rows:
+    """The list and, after it, the items whose ids no stored item could have."""
+    strangers = [item for item in items if ids.convert(item, scorer.ids["item_id"]) is None]
+    rows, blank = list(result.rows), (None, None, 0, "popular", None)
+    for item in dict.fromkeys(strangers):
+        rows.append((len(rows) + 1, item, *blank)[: len(result.columns)])
+    return Rows(result.columns, rows)
+
+
+def similar(
+    runner: Runner, scorer: Scorer, item: object, n: int, user: object, options: ListOptions
+) -> Rows:
+    options = looked_up(options, runner, scorer)
     asked = _literal(scorer, "item_id", ids.convert(item, scorer.ids["item_id"]))
 
     def nearest(*, unlinked: bool) -> Rows:
         def planned(item: Raw) -> Plan:
-            plan = similar_lists(scorer, n, options, single=True, unlinked=unlinked)
-            return plan.bind(asked=Step("select :item as item_id", values={"item": item}))
+            personal = user is not None
+            plan = similar_lists(
+                scorer, n, options, single=True, unlinked=unlinked, personal=personal
+            )
+            plan = plan.bind(asked=Step("select :item as item_id", values={"item": item}))
+            if not personal:
+                return plan
+            theirs = _literal(scorer, "user_id", user_id(scorer, user))
+            return for_user(
+                scorer, plan, _for_user(scorer.plan, scorer, theirs, None), options.offset, False
+            )
 
-        key = _question("similar", n, options), unlinked
+        key = (_question("similar", n, options), unlinked) if user is None else None
         return _ranked(runner, scorer, planned, "its_neighbours", scoring.SIMILAR, asked, key)
 
     # Only an item that the fit has not seen needs the longer query. It has no true neighbours.

@@ -22,7 +22,7 @@ from recsql.models import scoring
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, step
 from recsql.serving import answers, fitting, frames, stored_calls
-from recsql.serving.bulk import find_reasons, make_lists, own_sides, ready, score_pairs
+from recsql.serving.bulk import find_reasons, make_lists, make_similar_lists, own_sides, score_pairs
 from recsql.serving.frames import staged
 from recsql.serving.visitors import Visitors
 
@@ -130,10 +130,10 @@ def rank_all(
     """The lists can be read while the context lasts."""
     fitting.require_ratings(runner, scorer)
     scorer = visitors.known_to(scorer) if visitors else scorer
-    options = options.on(runner.engine, scorer.data)
-    plan = pipeline.user_lists(scorer, n, options, scorer.plan.bind(scoring.EVERYONE))
     strangers: Mapping[ids.Id, Any] = {}
     with runner.job() as job:
+        options = frames.looked_up(options, job, scorer)
+        plan = pipeline.user_lists(scorer, n, options, scorer.plan.bind(scoring.EVERYONE))
         if users is not None:
             others = visitors.every_id if visitors else []
             named = pd.Series([*users, *others], dtype=object)
@@ -146,19 +146,21 @@ def rank_all(
         with job.reading(plan, "titled", "popular_items") as plan:
             sides = own_sides(plan)
             plan = make_lists(job, scorer, plan, sides)
-            if options.reasons:
+            if options.over(scorer).reasons:
                 plan = find_reasons(job, scorer, plan, sides)
-        yield Lists(job, plan, ("user_id", *pipeline.columns(options), "title"), strangers)
+        yield Lists(job, plan, ("user_id", *pipeline.columns(scorer, options), "title"), strangers)
 
 
 @contextmanager
 def similar_all(runner: Runner, scorer: Scorer, n: int, options: ListOptions) -> Iterator[Lists]:
     fitting.require_ratings(runner, scorer)
-    plan = similar_lists(scorer, n, options.on(runner.engine, scorer.data)).bind(asked="catalogue")
+    plan = similar_lists(scorer, n, answers.looked_up(options, runner, scorer)).bind(
+        asked="catalogue"
+    )
     plan = scoring.with_titles(plan, "page", "other_item_id")
     with runner.job() as job:
         with job.reading(plan, "titled") as plan:
-            plan = job.compute(ready(job, scorer, plan, "page"), "page")
+            plan = make_similar_lists(job, scorer, plan)
         yield Lists(job, plan, (*scoring.RELATED, "title"), {})
 
 

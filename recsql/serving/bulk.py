@@ -1,20 +1,19 @@
 """Score many pairs, or make many users' lists, in a job's blocks."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from recsql.jobs.job import Best, Job, Split
-from recsql.lists import pipeline
+from recsql.lists import steps
 from recsql.models.scoring import Scorer
 from recsql.plans import templates
 from recsql.plans.plan import Nodes, Plan, Step, step, union
 
 _ROWS_PER_PAIR = 4  # in a blend, which has one for each of its models
 _TERMS_PER_PLACE = 50.0
-# Under a cap, lists are first made from this many times n of each user's best scores.
-_CAPPED_DEPTH = 8
 _WANTED = "select user_id as wanted_user_id, item_id as wanted_item_id from pairs"
-_BASE_SCORES = (
+_BASE_SCORES = step(
     "select item_id, base_score from fallback_order where tier = 1 and purpose in ('any', :purpose)"
 )
 
@@ -46,54 +45,80 @@ def score_pairs(job: Job, scorer: Scorer, plan: Plan, target: str = "predictions
 def make_lists(job: Job, scorer: Scorer, plan: Plan, kept: Sequence[str] = ()) -> Plan:
     """Compute `lists` for `request`, in a plan that the job is reading. The `kept` relations of
     users become tables on the way."""
-    plan = ready(job, scorer, plan, "lists")
-    reached = plan.closure("lists")
-    per_user, per_item = float(plan.values["depth"]), _rows_per_item(job, scorer, plan, "lists")
+    plan = job.build(ready(job, scorer, plan, "lists"), [*kept, "fallback_order"])
+    plan = plan.bind(offset_users=step("select user_id from scored_users"), offsets=_BASE_SCORES)
+    reached, n_items = plan.closure("lists"), job.count(plan, "popular_items")
+    per_user = 0.0
     if scorer.recipe.wording.neighbour == "user":
         per_user += job.count(plan, "ratings")
     if "every_pair" in reached:
-        per_user += job.count(plan, "popular_items") * _ROWS_PER_PAIR
-    split = Split("Ranking", {"request": per_user, **dict.fromkeys(("history", *kept), per_item)})
-    plan = job.build(plan, [*kept, "fallback_order"]).bind(
-        offset_users=step("select user_id from scored_users"), offsets=step(_BASE_SCORES)
-    )
-    best = _best_scores(scorer, plan)
-    if "capped_shortlist" in reached:
-        return _capped_lists(job, plan, split, best)
-    # A user who has n of the best scores needs no fallback items.
-    instead: Nodes = {"needy_users": "short_users", "leading_scores": "eligible_scores"}
-    return job.compute(plan, "lists", replace(split, best=replace(best, instead=instead)))
+        per_user += n_items * _ROWS_PER_PAIR
+    cuts = dict.fromkeys(("history", *kept), _rows_per_item(job, scorer, plan, "lists"))
+    cuts |= {name: 1.0 for name in reached if re.fullmatch(r"(allow|deny)_pairs(_\d+)?", name)}
+
+    def lists(plan: Plan, k: int | None) -> Plan:
+        depth = plan.values["n" if "allowed_pairs" in plan.nodes else "depth"]
+        best = _best_scores(scorer, plan, k) if k else None
+        split = Split("Ranking", {"request": per_user + min(depth, n_items), **cuts}, best)
+        return job.compute(plan, "lists", split)
+
+    return _in_two_tries(job, plan, "lists", lists, list(cuts))
 
 
-def _best_scores(scorer: Scorer, plan: Plan) -> Best:
-    """Tells the job that lists read only each user's n best scores of those that are allowed."""
-    among = "allowed_items" if "allowed_items" in plan.closure("lists") else None
-    best = Best("scores", "raw_score", plan.values["n"], among, "barred_pairs")
+def make_similar_lists(job: Job, scorer: Scorer, plan: Plan) -> Plan:
+    """Compute `page` for the items in `asked`, in a plan that the job is reading."""
+    plan = ready(job, scorer, plan, "page")
+    plan = job.build(plan, {"request", "fallback_order"}.intersection(plan.closure("page")))
+    # From here on, the column user_id holds items.
+    not_text = plan.not_text - {"user_id"} | ({"user_id"} if "item_id" in plan.not_text else set())
+    plan, n_items = replace(plan, not_text=not_text), job.count(plan, "request")
+
+    def lists(plan: Plan, k: int | None) -> Plan:
+        split = Split("Ranking", {"request": min(plan.values["depth"], n_items)})
+        return job.compute(plan, "raw_lists", split)
+
+    return job.compute(_in_two_tries(job, plan, "raw_lists", lists, []), "page")
+
+
+def _best_scores(scorer: Scorer, plan: Plan, k: int) -> Best:
+    """Tells the job that lists read only each user's k best scores of those that are allowed."""
+    among, only = (n if n in plan.nodes else None for n in ("allowed_items", "allowed_pairs"))
+    scales = "boosts" if "boost/factors" in plan.nodes else None
+    # A user who has k of the best scores needs no fallback items.
+    instead: Nodes = {"needy_users": "short_users", "leading_scores": "sortable_scores"}
+    best = Best("scores", "raw_score", k, among, "barred_pairs", only, None, scales, instead)
     if scorer.recipe.has_base_scores:
         return replace(best, step="totals", offsets=("offset_users", "offsets"))
     return best
 
 
-def _capped_lists(job: Job, plan: Plan, split: Split, best: Best) -> Plan:
-    """A cap may drop any number of a user's best scores. Most lists are full after a few times n
-    of them, so only the other users' lists are made from all of their scores."""
-    depth = best.k * _CAPPED_DEPTH
-    hopeful = plan.bind(top_scores=Step("top_scores", values={"n": depth}))
-    instead: Nodes = {"needy_users": pipeline.NO_USERS, "leading_scores": "top_scores"}
-    first = replace(split, best=replace(best, k=depth, instead=instead))
-    plan = plan.bind(first_lists=job.compute(hopeful, "lists", first).node("lists"))
-    plan = job.compute(plan.bind(everyone=plan.node("request")), "unfilled_users")
+def _in_two_tries(
+    job: Job,
+    plan: Plan,
+    target: str,
+    compute: Callable[[Plan, int | None], Plan],
+    of_users: Sequence[str],
+) -> Plan:
+    """A cap may drop any number of a user's best candidates. Most lists are full after a few
+    times n of them, so only the other users' lists are made from all of theirs.
+
+    `compute` makes the target from each user's k best scores, or from all if k is None.
+    `of_users` names the relations beside `request` that hold users' rows.
+    """
+    if not steps.may_drop_many(plan):
+        return compute(plan, plan.values["n"])
+    first = compute(*steps.first_try(plan))
+    plan = plan.bind(first_lists=first.node(first.resolve(target)), everyone=plan.node("request"))
+    plan = job.compute(plan, "unfilled_users")
+    if not job.count(plan, "unfilled_users"):
+        return plan.bind({target: "first_lists"})
     rest = plan.bind(request=plan.node("unfilled_users"))
-    for name in split.cuts.keys() - {"request"}:
+    for name in of_users:
         rest = rest.through(name, "only_users", chosen="unfilled_users")
-    plan = plan.bind(
-        other_lists=job.compute(rest, "lists", split).node("lists"),
-        full_lists=step(
-            "select * from first_lists where user_id not in (select user_id from unfilled_users)"
-        ),
-        lists=union(["full_lists", "other_lists"]),
-    )
-    return job.compute(plan, "lists")
+    rest = compute(rest, None)
+    full = "select * from first_lists where user_id not in (select user_id from unfilled_users)"
+    plan = plan.bind(other_lists=rest.node(rest.resolve(target)), full_lists=step(full))
+    return job.compute(plan.bind({target: union(["full_lists", "other_lists"])}), target)
 
 
 def _listed_terms(plan: Plan) -> Iterator[tuple[str, str, str]]:

@@ -60,6 +60,7 @@ def rank_all(
             control_runner, trending = Handle(handle.installation, _CONTROL_MODEL).current(
                 handle.installation.state()
             )
+            trending = replace(trending, list_options=scorer.list_options)
             with batch.rank_all(control_runner, trending, n, users, given, list_options) as plain:
                 groups = {
                     scorer.name: _group(lists, share, in_control=False),

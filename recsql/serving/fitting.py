@@ -12,8 +12,8 @@ from recsql.jobs.runner import Runner
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, union
 from recsql.serving import unknown_types
-from recsql.state import definitions
-from recsql.state.catalog import Fit
+from recsql.state import definitions, relations
+from recsql.state.catalog import Catalog, Fit
 from recsql.state.installation import Installation
 
 # A live call joins about this many pair rows in a fifth of a second.
@@ -124,18 +124,31 @@ def _record(scorer: Scorer, update: Update, tables: dict[str, str]) -> Fit:
     return Fit(tables, scorer.digest, update.watched, datetime.now(UTC).isoformat(" ", "seconds"))
 
 
+def _table_names(
+    installation: Installation, catalog: Catalog, model: str, stages: Iterable[str]
+) -> dict[str, str]:
+    """A fit that this name once shared may have stayed with another, under the old table names."""
+    others = [fit for name, fit in catalog.fits.items() if name != model]
+    taken = {table for fit in others for table in fit.tables.values()}
+    owner = model
+    while installation.table_name(catalog, owner, "fingerprints") in taken:
+        owner += "_"
+    return {stage: installation.table_name(catalog, owner, stage) for stage in stages}
+
+
 def fit_stored(installation: Installation, name: str) -> None:
     engine = installation.engine
     installation.require_writable()
     unknown_types.warn(installation)
     with engine.exclusive():
         state = installation.state()
+        name = relations.fit_holder(state.catalog, name)
         scorer, old = installation.scorer(state, name), state.catalog.fits.get(name)
         with _update(Runner(engine, installation.progress), scorer, old) as update:
             if update is None:
                 return
             with installation.progress("Storing", None), installation.change(fits=True) as catalog:
-                tables = {s: installation.table_name(catalog, name, s) for s in update.replaced}
+                tables = _table_names(installation, catalog, name, update.replaced)
                 installation.claim(catalog, dict.fromkeys(tables.values(), "table"))
                 update.publish(
                     engine, lambda s: engine.name([tables[s]]), old.tables if old else ()
@@ -143,7 +156,9 @@ def fit_stored(installation: Installation, name: str) -> None:
                 catalog.fits[name] = _record(scorer, update, tables)
                 catalog.fits[name].views = old.views if old else []
                 if not old or old.tables != tables or old.digest != scorer.digest:
-                    definitions.define_functions(installation, catalog, name)
+                    definitions.define_functions(
+                        installation, catalog, *relations.same_model(catalog, name)
+                    )
         if old and (unused := set(old.tables.values()) - set(tables.values())):
             with installation.change() as catalog:
                 for table in unused:

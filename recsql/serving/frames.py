@@ -9,6 +9,8 @@ import pyarrow as pa
 from recsql import ids
 from recsql.engines.base import Rows
 from recsql.jobs.job import Job
+from recsql.lists.kinds import Lookup
+from recsql.lists.options import ListOptions
 from recsql.models.scoring import Scorer, column_types
 from recsql.plans.plan import Source
 
@@ -24,6 +26,8 @@ def from_rows(result: Rows, scorer: Scorer) -> pd.DataFrame:
         cells = [row[position] for row in result.rows]
         if types[name] == "double":
             columns[name] = np.array(cells, float)
+        elif name == "item_id" and types[name] == "bigint" and {*map(type, cells)} - {int}:
+            columns[name] = np.array(cells, object)  # A caller's id may be of another kind.
         elif types[name] == "bigint":
             columns[name] = pd.array(cells, "Int64") if name in _OPTIONAL else np.array(cells, int)
         else:
@@ -62,3 +66,13 @@ def staged(job: Job, scorer: Scorer, rows: pa.Table) -> Source:
     """Rows in a scratch table, with their id columns in the stored types."""
     types = {column: ids.SQL_TYPES[kind] for column, kind in scorer.ids.items()}
     return job.source(f"({job.engine.typed(job.stage(rows).sql, types)})")
+
+
+def looked_up(options: ListOptions, job: Job, scorer: Scorer) -> ListOptions:
+    """The options of a job's lists. Pairs from a DataFrame or a file go into scratch tables."""
+
+    def table(pairs: pd.DataFrame) -> Source:
+        columns = {name: id_column(pairs[name], kind)[0] for name, kind in scorer.ids.items()}
+        return staged(job, scorer, pa.table(columns))
+
+    return options.looked_up(Lookup(job.home, scorer, scorer.data, table))

@@ -8,9 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
+from recsql import ids
 from recsql.engines.base import Engine, Rows
 from recsql.errors import DatabaseError, RecsqlError, RetryError, advise
 from recsql.jobs.runner import Runner
+from recsql.lists import pipeline
+from recsql.lists.kinds import Lookup
+from recsql.lists.options import OPTIONS, ListOptions
 from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
@@ -20,7 +24,7 @@ from recsql.state.catalog import Fit
 from recsql.state.installation import Installation, State
 
 T = TypeVar("T")
-Question = Literal["rank", "similar", "predict", "explain"]
+Question = Literal["rank", "rerank", "similar", "predict", "explain"]
 _SLOW_SECONDS = 0.5
 
 
@@ -35,7 +39,8 @@ class Handle:
         installation, engine = self.installation, self.installation.engine
         scorer = installation.scorer(state, self.name)
         if not scorer.tables and (stand_in := state.cache.get(("private", self.name))):
-            return stand_in.current(state)  # type: ignore[no-any-return]
+            runner, fitted = stand_in.current(state)
+            return runner, replace(scorer, tables=fitted.tables) if scorer.list_options else fitted
         granted = stored_calls.is_granted(engine, state, self.name)
         by_functions = granted or (engine.plans_once and bool(scorer.tables))
         return Runner(engine, installation.progress, None, granted, by_functions), scorer
@@ -45,8 +50,11 @@ class Handle:
 
     @property
     def _fits_itself(self) -> bool:
-        is_default = self.name in (DEFAULT_RANKER, DEFAULT_PREDICTOR)
-        return is_default and self.installation.engine.stores_functions
+        holder = relations.fit_holder(self.installation.state().catalog, self.name)
+        return (
+            holder in (DEFAULT_RANKER, DEFAULT_PREDICTOR)
+            and self.installation.engine.stores_functions
+        )
 
     def _fit_for_first_use(self, state: State, scorer: Scorer) -> None:
         """The fit is private if it cannot be stored."""
@@ -71,7 +79,7 @@ class Handle:
 
         def work(state: State) -> T:
             runner, scorer = self.current(state)
-            may_fit = self._fits_itself and not (scorer.tables or runner.granted)
+            may_fit = not (scorer.tables or runner.granted) and self._fits_itself
             if may_fit and fitting.is_slow(runner, scorer):
                 self._fit_for_first_use(state, scorer)
                 runner, scorer = self.current(self.installation.state())
@@ -120,10 +128,14 @@ class PrivateHandle(Handle):
     """A model that stores nothing. Its fit lives in scratch tables, in this process."""
 
     def __init__(
-        self, installation: Installation, algorithm: str, settings: dict[str, Any]
+        self,
+        installation: Installation,
+        algorithm: str,
+        settings: dict[str, Any],
+        list_options: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(installation, algorithm)
-        self._settings = settings
+        self._settings, self._list_options = settings, list_options
         self._fitting = threading.RLock()
         self._integer_ids: set[str] = set()
         self._fitted: tuple[Engine | None, Fit, int] | None = None
@@ -152,7 +164,13 @@ class PrivateHandle(Handle):
         cached = self._cached
         if cached is None or cached[0] is not state or cached[1] is not fit:
             scorer = relations.scorer(
-                state.catalog, state.data, self.name, self.name, self._settings
+                state.catalog,
+                state.data,
+                self.name,
+                self.name,
+                self._settings,
+                None,
+                self._list_options,
             )
             if fit:
                 tables = {stage: Source(table, bool(local)) for stage, table in fit.tables.items()}
@@ -219,17 +237,44 @@ def find(
     installation: Installation,
     known: str,
     name: str | None = None,
-    settings: Mapping[str, Any] = {},
+    given: Mapping[str, Any] = {},
 ) -> Handle:
-    """A stored model; with settings, a private one; with `name`, one stored under that name."""
-    known = known.lower()
-    algorithm, stored = relations.declared(installation.state().catalog, known)
-    if name is None and not settings:
+    """A stored model; with settings, a private one; with `name`, one stored under that name.
+    `given` holds settings, and options for the model's lists."""
+    known, catalog = known.lower(), installation.state().catalog
+    algorithm, stored = relations.declared(catalog, known)
+    if name is None and not given:
         return Handle(installation, known)
+    settings = {key: value for key, value in given.items() if key not in OPTIONS}
     chosen = stored | ALGORITHMS[algorithm].check(settings)
-    private = PrivateHandle(installation, algorithm, chosen)
+    inherited = relations.list_options(catalog, known)
+    private = PrivateHandle(installation, algorithm, chosen, inherited)
     private.check()
+    options = {key: value for key, value in given.items() if key in OPTIONS}
     if name is None:
+        if options:
+            raise RecsqlError(
+                f"{next(iter(options))} is an option of a list. Pass it to rank, or store it "
+                "with name=."
+            )
         return private
-    names.store(installation, names.check_name(name), algorithm, chosen)
-    return Handle(installation, names.check_name(name))
+    name = names.check_name(name)
+    if options and known == name:  # A name's own options are replaced, not added to.
+        inherited = {}
+    options = private.look(_storable, inherited, options)
+    names.store(installation, name, algorithm, chosen, options)
+    return Handle(installation, name)
+
+
+def _storable(
+    runner: Runner, scorer: Scorer, inherited: Mapping[str, Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Options for a named list, checked now so that they cannot fail on a page later."""
+    checked = ListOptions.checked("rank", given)
+    if "offset" in checked:
+        raise RecsqlError("offset belongs to one call, so a named list cannot store it.")
+    options = {**inherited, **checked.looked_up(Lookup(runner.engine, scorer, scorer.data, None))}
+    for name in options.keys() & {"candidates", "exclude", "exclude_events"}:
+        options[name] = [ids.as_text(each) for each in options[name]]
+    pipeline.user_lists(replace(scorer, list_options=options), 1, ListOptions(reasons=False))
+    return options

@@ -47,7 +47,7 @@ def select(
     if runner.value(scorer.live.bind(strays=_STRAYS), "strays") is None:
         plan = _without_strays(plan, target)
     ctes, table = plan.ctes(target)
-    asked = [plan.resolve(name) for name in ("request", "history", "asked")]
+    asked = [plan.resolve(name) for name in ("request", "history", "own_events", "asked")]
     last = f"select {', '.join(columns)} from {table} as result"
     if call != "predict":
         last += f" order by {', '.join(columns[: columns.index('rank') + 1])}"

@@ -76,7 +76,12 @@ def status(installation: Installation) -> Status:
     with engine.snapshot():
         changed = _changed_users(runner, installation, state)
         names = relations.model_names(state.catalog)
-        models = [_model(runner, installation, state, n, changed.get(n)) for n in names]
+        models = [
+            _model(
+                runner, installation, state, n, changed.get(relations.fit_holder(state.catalog, n))
+            )
+            for n in names
+        ]
         totals = engine.run(state.data.render("ratings", counts)).rows[0]
         described = engine.value(state.data.render("items", "count(*)"))
         unknown = unknown_types.find(installation)
@@ -104,7 +109,7 @@ def _model(
     runner: Runner, installation: Installation, state: State, name: str, changed: int | None
 ) -> dict[str, Any]:
     values: list[Any] = [name, *relations.declared(state.catalog, name), None, None, None, None]
-    if fit := state.catalog.fits.get(name):
+    if fit := relations.fit_of(state.catalog, name):
         scorer = installation.scorer(state, name)
         moved = (fit.digest, fit.watched) != (scorer.digest, fitting.watched(runner, scorer))
         values[3:6] = fit.fitted_at, bool(changed or moved or fit.rebuild), changed

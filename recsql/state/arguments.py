@@ -17,6 +17,7 @@ def parameters(scorer: Scorer) -> dict[str, Parameter]:
     declared = [
         Parameter("user", user, usual_type=ids.SQL_TYPES[scorer.ids["user_id"]]),
         Parameter("item", item, usual_type=ids.SQL_TYPES[scorer.ids["item_id"]]),
+        Parameter("for_user", user, "null"),
         Parameter("n", "bigint", "10"),
         Parameter("items", items),
         Parameter("ratings", "double[]", "null"),
@@ -53,8 +54,9 @@ def nobody(scorer: Scorer) -> Raw:
     return Raw(scorer.data.dialect.cast(ids.stranger(kind), ids.SQL_TYPES[kind]))
 
 
-def relations(scorer: Scorer) -> Nodes:
-    user = f"coalesce({scorer.ids['user_id']}_id(recsql_user), :nobody) as user_id"
+def relations(scorer: Scorer, user: str = "user") -> Nodes:
+    """`user` is the parameter that names the user."""
+    user = f"coalesce({scorer.ids['user_id']}_id(recsql_{user}), :nobody) as user_id"
     item = f"{scorer.ids['item_id']}_id(recsql_item) as item_id"
     element = f"{scorer.ids['item_id']}_id(element)"
     visitor = {"nobody": nobody(scorer)}
@@ -79,7 +81,7 @@ def relations(scorer: Scorer) -> Nodes:
             scorer.data.dialect.values({"name": "varchar", "event": "varchar"}, meanings)
         ),
     }
-    for array in ("candidates", "exclude", "matching"):
+    for array in ("candidates", "exclude", "matching", "items"):
         nodes[f"{array}_texts"] = step(
             f"select unnest(cast(recsql_{array} as varchar[])) as element from arguments "
             f"where recsql_{array} is not null"

@@ -62,10 +62,12 @@ def _function_names(model: str) -> set[str]:
 
 def _ready_scorer(engine: Engine, catalog: Catalog, data: Plan, name: str) -> Scorer | None:
     """A model that cannot answer yet, such as an unfitted `ease`, has no functions."""
-    fit = catalog.fits.get(name)
+    fit, options = relations.fit_of(catalog, name), relations.list_options(catalog, name)
     tables = {s: engine.stored_name([t]) for s, t in fit.tables.items()} if fit else {}
     try:
-        scorer = relations.scorer(catalog, data, name, *relations.declared(catalog, name), tables)
+        scorer = relations.scorer(
+            catalog, data, name, *relations.declared(catalog, name), tables, options
+        )
         return None if scorer.needs_fit else scorer
     except RecsqlError:
         return None
@@ -88,7 +90,7 @@ def define_functions(installation: Installation, catalog: Catalog, *models: str)
     for function in made:
         engine.create_function(function)
     for scorer in scorers:
-        if fit := catalog.fits.get(scorer.name):
+        if fit := relations.fit_of(catalog, scorer.name):
             _publish(installation, catalog, scorer, fit)
 
 
@@ -99,7 +101,7 @@ def _publish(installation: Installation, catalog: Catalog, scorer: Scorer, fit: 
     published = scorer.recipe.published
     views = {f"{scorer.name}_{key}": shown.render(stage) for key, stage in published.items()}
     store_views(installation, catalog, views, foreign=False)
-    fit.views = list(views)
+    fit.views = list(dict.fromkeys([*fit.views, *views]))
 
 
 def define_guard(installation: Installation, catalog: Catalog) -> None:

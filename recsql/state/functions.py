@@ -8,7 +8,7 @@ from recsql.jobs.shortcuts import with_heaps
 from recsql.lists import pipeline
 from recsql.lists.options import ListOptions
 from recsql.lists.rules import Argument
-from recsql.lists.similar import similar_lists
+from recsql.lists.similar import for_user, similar_lists
 from recsql.models import scoring
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Raw
@@ -68,10 +68,18 @@ def _scores(call: Call) -> Plan:
 
 
 def _similar(call: Call) -> Plan:
-    relations = arguments.relations(call.scorer)
-    del relations["request"]
-    plan = similar_lists(call.scorer, call.n, call.options(), single=True)
-    return plan.bind(relations, asked="asked_item")
+    scorer, personal = call.scorer, "for_user" not in call.null
+    relations = arguments.relations(scorer, user="for_user")
+    plan = similar_lists(scorer, call.n, call.options(), single=True, personal=personal)
+    plan = plan.bind(relations | {"request": plan.node("request")}, asked="asked_item")
+    if not personal:
+        return plan
+    return for_user(scorer, plan, scorer.plan.bind(relations), 0, arguments.is_null("for_user"))
+
+
+def _rerank(call: Call) -> Plan:
+    plan = call.scorer.plan.bind(arguments.relations(call.scorer))
+    return pipeline.reranked(call.scorer, Argument("items_ids"), plan)
 
 
 def _audience(call: Call) -> Plan:
@@ -112,6 +120,8 @@ class Verb:
     cases: tuple[tuple[str, ...], ...] = ()
 
 
+# About this share of the pairs is summed where a call needs those of a few items only.
+_NARROWED_SHARE = 0.02
 _CHOICE = ("n", "candidates", "exclude")
 _UNFILTERED = ("candidates", "exclude")
 _HISTORY = ("items", "ratings")
@@ -124,7 +134,14 @@ PUBLIC = {
     "rank_for": Verb((*_HISTORY, *_CHOICE), _rank_for, "page", scoring.LIST),
     "rank_again": Verb(("user", *_CHOICE, "exclude_events"), _rank_again, "page", scoring.LIST),
     "reasons": Verb(("user", *_CHOICE), lambda c: c.lists(reasons=True), "page", _WITH_REASONS),
-    "similar": Verb(("item", *_CHOICE), _similar, "its_neighbours", scoring.SIMILAR),
+    "rerank": Verb(("user", "items"), _rerank, "lists", scoring.LIST),
+    "similar": Verb(
+        ("item", *_CHOICE, "for_user"),
+        _similar,
+        "its_neighbours",
+        scoring.SIMILAR,
+        cases=(("for_user",),),
+    ),
     "audience": Verb(("item", "n"), _audience, "audience", scoring.AUDIENCE, serves=False),
 }
 #: A granted role cannot read the data, so its Python calls use these where no public function
@@ -166,13 +183,35 @@ def functions(
             yield _function(engine, catalog, scorer, name)
 
 
+def _unless_slow(engine: Engine, scorer: Scorer, plan: Plan, name: str) -> Plan:
+    """Without a fit, each call computes the model's stages. What that costs depends on the share
+    of all pairs of a user's items that it sums over."""
+    question = name if name == "similar" else "rank" if "n" in VERBS[name].parameters else "predict"
+    share = 0.0
+    if scorer.needs_every_pair(question):
+        share = 1.0
+    elif "pair_sums" in scorer.stages or scorer.has_similar:
+        share = _NARROWED_SHARE
+    remedy = (
+        f"{scorer.name} is not fitted, and would be slow on this data. "
+        f"Run: recsql fit --model {scorer.name}."
+    )
+    plan = plan.set(most_work=engine.most_unfitted_work, pair_share=share, remedy=remedy)
+    return plan.through(VERBS[name].target, "unless_slow")
+
+
 def _function(engine: Engine, catalog: Catalog, scorer: Scorer, name: str) -> Function:
     verb, types = VERBS[name], scoring.column_types(scorer)
-    columns = {column: types[column] for column in verb.columns}
+    shown = verb.columns
+    if verb.target == "page" and scorer.list_options.get("reasons"):
+        shown = _WITH_REASONS
+    columns = {column: types[column] for column in shown}
     is_quick = bool(scorer.tables) and verb.serves
 
     def body(call: Call, *, is_deferred: bool = False) -> str:
         plan = verb.plan(call)
+        if not scorer.tables:
+            plan = _unless_slow(engine, scorer, plan, name)
         casts = ", ".join(f"{plan.dialect.cast(Raw(c), t)} as {c}" for c, t in columns.items())
         is_ranked = "rank" in columns or verb.target == "explanation"
         query = plan.render(verb.target, casts, "result.rank" if is_ranked else "")
@@ -182,7 +221,9 @@ def _function(engine: Engine, catalog: Catalog, scorer: Scorer, name: str) -> Fu
 
     cases, otherwise = verb.cases, Call(scorer)
     if is_quick and name in PUBLIC and "candidates" in verb.parameters:
-        if engine.plans_once:
+        if engine.plans_once and cases:
+            cases = (_UNFILTERED + cases[0], *cases)
+        elif engine.plans_once:
             cases, otherwise = (_UNFILTERED, ("candidates",)), Call(scorer, given=["candidates"])
         elif verb.parameters[-2:] == _UNFILTERED:
             cases = (_UNFILTERED,)
@@ -193,6 +234,6 @@ def _function(engine: Engine, catalog: Catalog, scorer: Scorer, name: str) -> Fu
         columns,
         body(otherwise, is_deferred=not is_quick or bool(cases)),
         shows_ratings=verb.target in ("audience", "explanation"),
-        shortcuts=[(null, body(Call(scorer, null))) for null in cases],
+        shortcuts=[(null, body(Call(scorer, null), is_deferred=not is_quick)) for null in cases],
         indexed=is_quick and name in PUBLIC and scorer.reads_few_rows,
     )

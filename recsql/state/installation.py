@@ -90,10 +90,17 @@ class Installation:
     def scorer(self, state: State, name: str) -> Scorer:
         """The stored model of that name."""
         if name not in state.cache:
-            fit = state.catalog.fits.get(name)
+            fit = relations.fit_of(state.catalog, name)
             tables = {s: self.engine.name([t]) for s, t in fit.tables.items()} if fit else {}
             declared = relations.declared(state.catalog, name)
-            found = relations.scorer(state.catalog, state.data, name, *declared, tables)
+            found = relations.scorer(
+                state.catalog,
+                state.data,
+                name,
+                *declared,
+                tables,
+                relations.list_options(state.catalog, name),
+            )
             state.cache[name] = found
         scorer: Scorer = state.cache[name]
         return scorer

@@ -1,6 +1,8 @@
 """Store and remove models under a name."""
 
+import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from recsql.errors import RecsqlError
@@ -29,20 +31,49 @@ def require_free(catalog: Catalog, name: str, algorithm: str) -> None:
         raise RecsqlError(f"{name} is in use. Choose another name, or drop it with drop_model.")
 
 
-def store(installation: Installation, name: str, algorithm: str, settings: dict[str, Any]) -> None:
-    """The same settings again change nothing, and keep the fit."""
+def store(
+    installation: Installation,
+    name: str,
+    algorithm: str,
+    settings: dict[str, Any],
+    options: Mapping[str, Any],
+) -> None:
+    """The same settings again keep the fit, whatever the options of the lists are."""
     declaration = {"algorithm": algorithm, "settings": settings}
+    if options:
+        declaration["options"] = json.loads(json.dumps(dict(options)))
     if installation.state().catalog.models.get(name) == declaration:
         return
     with installation.change() as catalog:
         require_free(catalog, name, algorithm)
-        complete = ALGORITHMS[algorithm].complete
-        if name in catalog.fits:
+        complete, others = ALGORITHMS[algorithm].complete, []
+        if name in relations.model_names(catalog):
             old_algorithm, old = relations.declared(catalog, name)
             if (old_algorithm, complete(old)) != (algorithm, complete(settings)):
-                definitions.drop_fits(installation, catalog, name)
+                others = _leave_fit(installation, catalog, name)
         catalog.models[name] = declaration
-        definitions.define_functions(installation, catalog, name)
+        definitions.define_functions(installation, catalog, name, *others)
+
+
+def _leave_fit(installation: Installation, catalog: Catalog, name: str) -> list[str]:
+    """Part a name from its fit. Returns the other names that shared it, which keep it."""
+    holder = relations.fit_holder(catalog, name)
+    others = [
+        other
+        for other in relations.same_model(catalog, name)
+        if other != name and relations.fit_holder(catalog, other) == holder
+    ]
+    if not (fit := catalog.fits.get(holder)):
+        return []
+    if holder == name and not any(other in catalog.models for other in others):
+        definitions.drop_fits(installation, catalog, name)
+        return others
+    for view in fit.views:  # They are made again for the names that stay.
+        installation.release(catalog, view)
+    fit.views = []
+    if holder == name:
+        catalog.fits[others[0]] = catalog.fits.pop(name)
+    return others
 
 
 def drop_text(installation: Installation, catalog: Catalog, name: str) -> None:
@@ -59,6 +90,10 @@ def drop(installation: Installation, name: str) -> None:
             drop_text(installation, catalog, name)
             return
         relations.declared(catalog, name)
-        definitions.drop_fits(installation, catalog, name)
+        if name in ALGORITHMS:  # Only its fit can go, and the names that shared it lose it too.
+            others = relations.same_model(catalog, name)
+            definitions.drop_fits(installation, catalog, relations.fit_holder(catalog, name))
+        else:
+            others = _leave_fit(installation, catalog, name)
         catalog.models.pop(name, None)
-        definitions.define_functions(installation, catalog, name)
+        definitions.define_functions(installation, catalog, *dict.fromkeys([name, *others]))

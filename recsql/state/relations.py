@@ -11,7 +11,7 @@ from recsql.models.scoring import Scorer
 from recsql.plans.dialects import OWN_TYPE, Dialect, Raw
 from recsql.plans.plan import Node, Nodes, Plan, Source, Step, inline
 from recsql.state import event_types
-from recsql.state.catalog import Catalog, ForeignTable, Origin
+from recsql.state.catalog import Catalog, Fit, ForeignTable, Origin
 
 Duplicates = Literal["latest", "first", "mean", "error"]
 DUPLICATES: dict[str, Step] = {
@@ -241,6 +241,35 @@ def model_names(catalog: Catalog) -> list[str]:
     return list(dict.fromkeys([*ALGORITHMS, *catalog.models]))
 
 
+def list_options(catalog: Catalog, name: str) -> dict[str, Any]:
+    """The options that a named model applies to each of its lists."""
+    options: dict[str, Any] = catalog.models.get(name, {}).get("options", {})
+    return options
+
+
+def same_model(catalog: Catalog, name: str) -> list[str]:
+    """The names with the same algorithm and settings as this one, a built-in one first."""
+
+    def complete(name: str) -> tuple[str, dict[str, Any]]:
+        algorithm, settings = declared(catalog, name)
+        return algorithm, ALGORITHMS[algorithm].complete(settings)
+
+    names = model_names(catalog)
+    return [other for other in names if complete(other) == complete(name)] if name in names else []
+
+
+def fit_holder(catalog: Catalog, name: str) -> str:
+    """The name that a model's fit is, or would be, stored under. Equal models share one."""
+    if name in catalog.fits:
+        return name
+    names = same_model(catalog, name)
+    return next((other for other in names if other in catalog.fits), names[0] if names else name)
+
+
+def fit_of(catalog: Catalog, name: str) -> Fit | None:
+    return catalog.fits.get(fit_holder(catalog, name))
+
+
 def models_of(catalog: Catalog, algorithm: str) -> list[str]:
     return [name for name in model_names(catalog) if declared(catalog, name)[0] == algorithm]
 
@@ -252,6 +281,7 @@ def scorer(
     algorithm: str,
     settings: Mapping[str, Any],
     tables: Mapping[str, str] | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> Scorer:
     chosen = ALGORITHMS[algorithm]
     complete = chosen.complete(settings)
@@ -268,4 +298,6 @@ def scorer(
         action_phrases=event_types.action_phrases(catalog.event_weights),
     )
     fitted = {step: Source(table) for step, table in (tables or {}).items()}
-    return Scorer(name, chosen.given(complete), complete, facts, data, catalog.ids, fitted)
+    return Scorer(
+        name, chosen.given(complete), complete, facts, data, catalog.ids, fitted, options or {}
+    )

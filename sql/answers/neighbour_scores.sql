@@ -4,4 +4,4 @@
 select
     item_id as user_id, other_item_id as item_id, weight as raw_score, support, 0 as correction
 from neighbours
-where grade(weight) > 0 and item_id in (select asked.item_id from asked)
+where grade(weight) > 0 and item_id in (select request.user_id from request)

@@ -2,7 +2,7 @@
 -- Input: finalists (user_id, item_id, raw_score, support, sort_score, tier).
 with numbered as (
     select
-        user_id, item_id, raw_score, support, sort_score,
+        user_id, item_id, raw_score, support, sort_score, tier,
         case when tier = 2 then 'popular' else 'model' end as source,
         row_number() over (
             partition by user_id order by tier asc, grade(sort_score) desc, bytewise(item_id)

@@ -47,6 +47,8 @@ class Functions(Queries):
     #: Otherwise it is planned for each call, and only a shortcut that leaves out its last
     #: parameters can be used.
     plans_once = False
+    #: An unfitted function refuses to join more rows than this, which take several seconds.
+    most_unfitted_work = 1_000_000_000
     #: A function finds its tables on the caller's search path, so it must read through views.
     functions_need_views = False
 

@@ -1,15 +1,13 @@
--- The best max_per candidates of each user and group of items. An item without a group has no
--- cap. Inputs: unfiltered (user_id, item_id, raw_score, support, sort_score, tier) and
--- item_groups (item_id, item_group).
+-- The best max_per candidates of each user and group. One without a group has no cap.
+-- Input: grouped (user_id, item_id, raw_score, support, sort_score, tier, item_group).
 with numbered as (
     select
-        pair.*, item_groups.item_group,
+        *,
         row_number() over (
-            partition by pair.user_id, item_groups.item_group
-            order by pair.tier asc, grade(pair.sort_score) desc, bytewise(pair.item_id)
+            partition by user_id, item_group
+            order by tier asc, grade(sort_score) desc, bytewise(item_id)
         ) as group_place
-    from unfiltered as pair
-    left join item_groups on pair.item_id = item_groups.item_id
+    from grouped
 )
 
 select user_id, item_id, raw_score, support, sort_score, tier
