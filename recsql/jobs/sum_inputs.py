@@ -61,7 +61,8 @@ class Reader:
         """Prepare to read about that many rows at a time."""
         self.whole = None
         release_freed_memory()
-        table = self.job.table(self.query)
+        # In this order, reading a range skips the rest of the table, which may be on the disk.
+        table = self.job.table(f"{self.query} order by id")
         self.query = f"select * from {table.sql}"
         plan = self.plan.bind(operand=table)
         self.ranges = ranges(block_starts(self.job.engine, plan, "operand", "id", n_rows))
