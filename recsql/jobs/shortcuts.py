@@ -32,12 +32,16 @@ def _step(plan: Plan, name: str) -> Step | None:
     return node if isinstance(node, Step) else None
 
 
+def _is_written_join(step: Step) -> bool:
+    return step.file in templates.files() and len(step.select().inputs) > 1
+
+
 def pair_sum(plan: Plan, name: str) -> Found | None:
     """The sum over pairs that a step is marked as. It raises if the step has another shape.
 
     The step makes the join itself, or reads it through at most a top k and then a filter of pairs.
-    Where the plan has put a table or a step without a join in the join's place, there is nothing
-    to multiply, and the result is None.
+    Where the plan has put something other than a file's join in that place, such as a table or a
+    join that is already cut down to a few pairs, SQL computes the sum, and the result is None.
     """
     summing = joining = _step(plan, name)
     if not (summing and summing.select().is_pair_sum):
@@ -55,7 +59,7 @@ def pair_sum(plan: Plan, name: str) -> Found | None:
         if (joining := _step(plan, name)) and (only := joining.select().pair_filter):
             wanted, name = below(name, joining, only.pairs), below(name, joining, only.rows)
             joining = _step(plan, name)
-    if not joining or (joining.file != summing.file and len(joining.select().inputs) < 2):
+    if not joining or (joining.file != summing.file and not _is_written_join(joining)):
         return None
     join = None if joining is summing else joining.select().source
     label = f"{summing.part or 'The last SELECT'} in {summing.file}.sql"
