@@ -88,7 +88,6 @@ def _measure(folder: Path, name: str) -> Iterator[tuple[str, str]]:
             "`rank` with `exclude_events`": lambda: db.rank(42, exclude_events=["purchase"]),
             "`auto_rank_for` from SQL": lambda: db.sql("select * from auto_rank_for([50, 1, 260])"),
             "`auto_audience` from SQL": lambda: db.sql("select * from auto_audience(50)"),
-            "`rank_all` of 10, which the fit has kept": db.rank_all,
             "`rank_all` of 12": lambda: db.rank_all(12),
             "`rank_all` of 12 with `reasons`": lambda: db.rank_all(12, reasons=True),
             "`similar_all` of 12": lambda: db.similar_all(12),
