@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, calls, engines, scale, versus
+from benchmarks import accuracy, calls, engines, scale, serving, versus
 
 PERFORMANCE = {
     "predictions": versus.predictions,
@@ -14,6 +14,9 @@ PERFORMANCE = {
     "large": versus.large,
     "postgres": versus.postgres,
     "single": versus.single,
+    "serving": serving.serving,
+    "serving-large": serving.serving_large,
+    "rules": serving.rules,
     "scale": scale.scale,
     "calls": calls.calls,
     "engines": engines.engines,
@@ -30,6 +33,8 @@ parser.add_argument("--data", default="ml-1m", help="The data set, where a secti
 parser.add_argument("--repeat", type=int, default=3, help="Runs of each short job.")
 parser.add_argument("--lenskit-python", default=sys.executable, help="A Python that has LensKit.")
 parser.add_argument("--postgres", help="The URL of a database in which to create schemas.")
+parser.add_argument("--pooled", help="The URL of another role there, through PgBouncer.")
+parser.add_argument("--earlier", help="A checkout of an earlier version, to time beside this one.")
 options = parser.parse_args()
 if unknown := set(options.sections) - set(SECTIONS):
     parser.error(f"unknown section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
