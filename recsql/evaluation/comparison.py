@@ -91,14 +91,14 @@ def evaluate(
                 defaults = _defaults(fold, task)
                 trials, rivals = _trials(installation, defaults, against, task, protocol)
             shared = set(job.tables.values())
-            sizes.update(fold.sizes)
+            sizes.update(fold.sizes, folds=1)
             for trial in trials.values():
                 trial.run(job, fold, protocol)
                 kept.update(trial.totals)
                 # Each model starts from the bare fold, so that its seconds are its own.
                 shared.update([trial.hits] if trial.hits else [])
                 keep(job, shared | kept)
-            shown = samples.collect(job, fold, trials) if path else []
+            shown = samples.collect(job, fold, trials) if path and not fold.asking else []
             keep(job, kept)
         rival_trials = {kind: trials[label] for kind, label in rivals.items()}
         rows = [trial.estimates(job, rival_trials) for trial in trials.values()]
@@ -211,12 +211,12 @@ def _label_among(installation: Installation, against: Any, trials: Mapping[str, 
 def _method(splitter: Splitter, sizes: Mapping[str, int], trials: Mapping[str, Trial]) -> str:
     protocol = splitter.protocol
     tasks = {task for trial in trials.values() for task in trial.tasks}
-    folds = protocol.folds if protocol.split == "kfold" else 1
+    folds, unit = sizes["folds"], "window" if protocol.split == "replay" else "fold"
     scored = [f"{sizes['asked']:,} ratings"] if "rating" in tasks else []
     if "ranking" in tasks:
         scored.append(f"{sizes['listed_users']:,} lists of {protocol.n}")
     return (
         f"{protocol.describe(baskets=splitter.baskets)} Trained on "
-        f"{sizes['ratings'] // folds:,} rows{' per fold' if folds > 1 else ''}, "
+        f"{sizes['ratings'] // folds:,} rows{f' per {unit}' if folds > 1 else ''}, "
         f"and scored {' and '.join(scored)}."
     )

@@ -10,13 +10,13 @@ from recsql.errors import RecsqlError
 from recsql.lists.options import OPTIONS, ListOptions, check_n, options_of
 from recsql.models.declaration import Setting
 
-SPLITS = ("random", "kfold", "time", "last")
+SPLITS = ("random", "kfold", "time", "last", "replay")
 # The options that decide what is on a list. `repeats` takes the place of include_rated.
 FILTERS = [n for n in options_of("rank") if not OPTIONS[n].presents and n != "include_rated"]
 # The splits that read each option. Given with another one, it would be ignored in silence.
 _READ_BY = {
-    "test_size": ("random", "time", None),
-    "folds": ("kfold",),
+    "test_size": ("random", "time", "replay", None),
+    "folds": ("kfold", "replay"),
     "last": ("last",),
     "cutoff": ("time",),
     "test_options": ("given",),
@@ -123,6 +123,8 @@ class Protocol:
             "kfold": f"Held out each of {self.folds} random folds in turn (seed {self.seed}).",
             "time": f"Split by time: held out everything from {self.cutoff} on.",
             "last": f"Held out each user's last {last}. {self.why}".strip(),
+            "replay": f"Replayed rows from the newest {self.test_size * 100:g}%: each was "
+            "predicted from all rows before it, with a fit from the start of its window.",
             "given": "Held out the given test set.",
         }[str(self.split)] + note
 

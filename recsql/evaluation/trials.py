@@ -45,7 +45,7 @@ class Trial:
             _require_questions(fold, task, protocol)
             started = time.perf_counter()
             plan = scorer.fitting.bind({q: fold.truth.node(q) for q in _QUESTIONS.values()})
-            plan = plan.set(holdout=fold.holdout)
+            plan = plan.bind(fold.asking).set(holdout=fold.holdout)
             if task == "rating":
                 plan = scorer.predictions(plan).bind(scoring.MANY_PAIRS)
                 target, totals = "predictions", "error_totals"
@@ -59,6 +59,9 @@ class Trial:
             self.seconds += time.perf_counter() - started
             self.steps.update(node for node in plan.nodes.values() if isinstance(node, Source))
             truth = job.compute(fold.truth.bind({target: plan.node(target)}), totals)
+            if fold.asking:
+                truth = job.compute(truth.bind(question_totals=totals), "owner_totals")
+                totals = "owner_totals"
             self.totals.append(job.source(truth.reference(totals)))
             if task == "ranking":
                 self.hits = job.source(truth.reference("list_hits"))

@@ -46,7 +46,9 @@ def user_lists(
     plan = own_items.bind_known(scorer, plan or scorer.plan, options)
     plan = plan.set(negative_tier=1 if scorer.rates else 3)
     if scorer.recipe.has_base_scores:
-        plan = plan.bind(model_scores="scores", padded_totals="totals")
+        plan = plan.bind(padded_totals="totals")
+        if "model_scores" not in scorer.recipe.steps:
+            plan = plan.bind(model_scores="scores")
     else:
         plan = without_base_scores(plan.bind(model_scores=_WHOLE_SCORES))
     if single and not plan.readable:

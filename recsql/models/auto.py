@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from recsql.errors import RecsqlError
-from recsql.models import holdout, ranking, shared, signals, text
+from recsql.models import auto_learning, ranking, shared, signals, text
 from recsql.models.declaration import (
     Algorithm,
     Data,
@@ -16,22 +16,30 @@ from recsql.models.declaration import (
     Shortcuts,
     Wording,
 )
-from recsql.models.learning import learn
 from recsql.models.signals import ItemSignal, Signal
-from recsql.plans.plan import Computed, Nodes, Step, blockwise, literal_rows, step
+from recsql.plans.dialects import Raw
+from recsql.plans.plan import Nodes, Step, blockwise, literal_rows, step, union
 
 # The walks from an item add up to 1 whatever the sample, so a weight that is learned on this
 # smaller sample of each user's items carries over.
 _HOLDOUT_ITEMS = 75
-_CANDIDATES = 100
 _NEIGHBOURS = 30
 _OUTSIZE_USER = 2000
+# The stages that depend on the items alone.
+_OF_ITEMS = ("vocabulary", "tfidf", "text_knn_weights")
 
 
 def _trending(settings: Settings, data: Data) -> Recipe:
     steps = shared.same_for_everyone("trending_scores")
     steps["unrated_items"] = step("select item_id from strengths limit 0")
-    return Recipe(steps, ("item_scores",), pair_terms=(), wording=Wording(reason="trending"))
+    steps["totals"] = "burst_totals"
+    return Recipe(
+        steps,
+        ("clock", "item_scores"),
+        optional={"clock": {"totals": shared.NO_TOTALS}},  # Without a fit, no burst is news.
+        pair_terms=(),
+        wording=Wording(reason="trending"),
+    )
 
 
 def _next_item(settings: Settings, data: Data) -> Recipe:
@@ -82,12 +90,12 @@ def _borrowed(**walking: int) -> Nodes:
     """The steps that the signals take from other models, at those models' defaults but for
     any settings of the walks."""
     walks: Nodes = {
-        "edges": step("sampled", unsampled="likes"),
+        "edges": step("sampled", unsampled="walked_likes"),
         "rp3beta_walks": blockwise("rp3beta_walks"),
         "rp3beta_weights": step("rp3beta_weights"),
     }
     following: Nodes = {
-        "timed_likes": step("select * from likes where rated_at is not null"),
+        "timed_likes": step("select * from followed_likes where rated_at is not null"),
         "next_item_weights": step("next_item_weights", likes="timed_likes"),
     }
     trends: Nodes = {
@@ -106,19 +114,58 @@ def _borrowed(**walking: int) -> Nodes:
     }
 
 
+def _only_if_weighed(data: Data) -> Nodes:
+    """A fit makes no links for a signal that it has given no weight."""
+
+    def likes_for(*names: str) -> Step:
+        listed = Raw(", ".join(map(data.dialect.literal, names)))
+        return Step("if_weighed", {"unfiltered": "likes"}, {"signal_names": listed})
+
+    return {
+        "walked_likes": likes_for("walks"),
+        "followed_likes": likes_for("next_items", "previous_items"),
+    }
+
+
 def _scoring(weighed: Sequence[Signal], given: Mapping[str, float], data: Data) -> Nodes:
     """From the signals to the scores, under the built-in weights or the given ones."""
     columns = {"name": "varchar", "weight": "double"}
+    scores = "user_id, item_id, raw_score, support, correction"
     return signals.steps(weighed, data.dialect) | {
         "given_weights": literal_rows(columns, list(given.items()), data.dialect),
         "auto_weights": step("built_in_weights"),
+        "weights_by_name": signals.weights_by_name(weighed),
         "base_scores": step("select purpose, item_id, base_score, 0 as support from auto_priors"),
+        "purposed_history": step("with_purposes", own_rows="history"),
+        "purposed_weights": step("with_purposes", own_rows="history_weights"),
+        "asked_purposes": step("asked_purposes"),
         "scored_users": "auto_users",
+        "all_votes": union(["auto_votes", "newest_votes"]),
+        "all_links": union(["purposed_links", "newest_links"]),
+        "late_items": step("late_items"),
         "totals": "auto_totals",
         "terms": "auto_totals.terms",
+        "terms_of_one": union(["link_terms", "newest_terms"]),
         "explained_terms": "terms",
         "scores": "auto_scores",
+        "scores_to_list": "scores",
+        "model_scores": union(["scores_to_list", "unscored_bursts"], scores),
     }
+
+
+_SAME_PURPOSE = "select own_rows.*, cast(:purpose as varchar) as purpose from own_rows"
+_WITHOUT_VISITS: Nodes = {
+    "purposed_history": step(_SAME_PURPOSE, own_rows="history"),
+    "purposed_weights": step(_SAME_PURPOSE, own_rows="history_weights"),
+    "asked_purposes": step("select cast(:purpose as varchar) as purpose"),
+}
+_WITHOUT_NEWEST_ROWS: Nodes = {
+    "all_votes": "auto_votes",
+    "all_links": "purposed_links",
+    "late_items": step("select item_id from auto_priors limit 0"),
+    "terms_of_one": "link_terms",
+    "model_scores": "scores_to_list",
+}
 
 
 def _similarity() -> Nodes:
@@ -151,34 +198,16 @@ def _new_items(texts: Nodes) -> Nodes:
 
 
 def _learned(weighed: Sequence[Signal], data: Data, values: Mapping[str, object]) -> Nodes:
-    """Score the held-out users under the built-in weights, a block of them at a time, and give
-    the learner each signal's sum for their best candidates."""
-    steps = _borrowed(max_items=_HOLDOUT_ITEMS) | _scoring(weighed, {}, data)
-    steps |= {
-        "block_users": step("select distinct user_id, :purpose as purpose from totals"),
-        "padding_pairs": step("leading_pairs", scored_users="block_users"),
-        "candidates": blockwise("auto_candidates"),
-    }
-    wanted = ["auto_examples", "item_measures"]
-    for signal in signals.with_links(weighed):
-        votes = f"{signal.history_weight}_votes"
-        steps[votes] = step(
-            f"select user_id, item_id, {signal.history_weight} as value from history_weights"
-        )
-        steps[f"{signal.name}_sums"] = step("signal_sums", votes=votes, links=signal.links)
-        wanted.append(f"{signal.name}_sums")
-    values = {**values, "purpose": "repeats", "n_candidates": _CANDIDATES, "depth": 2 * _CANDIDATES}
-    inputs = {name: f"{holdout.SPACE}/{name}" for name in wanted} | {"built_in": "built_in_weights"}
-    return holdout.nested(steps, values, data, *wanted, unchanged=["text_knn_weights"]) | {
-        "auto_weights": Computed(partial(learn, weighed=weighed), inputs)
-    }
+    model = _borrowed(max_items=_HOLDOUT_ITEMS) | _scoring(weighed, {}, data) | _WITHOUT_VISITS
+    model |= {"walked_likes": "likes", "followed_likes": "likes"}
+    return auto_learning.steps(model, weighed, values, data, unchanged=_OF_ITEMS)
 
 
 def _for_one_user(data: Data) -> Nodes:
-    steps: Nodes = {"model_scores": "auto_scores_of_one"}
+    steps: Nodes = {"auto_totals.terms": "terms_of_one", "scores_to_list": "auto_scores_of_one"}
     if data.dialect.family == "duckdb":  # It skips parts of a table only for a join on one key.
         steps["own_links"] = step("only_items", unfiltered="auto_links", chosen="history")
-        steps["auto_totals.links"] = Step("auto_totals", {"auto_links": "own_links"}, part="links")
+        steps["link_terms"] = step("link_terms", auto_links="own_links")
     return steps
 
 
@@ -207,7 +236,13 @@ def _summary(weighed: Sequence[Signal], rows: Sequence[Mapping[str, Any]]) -> st
             f"and favours {', '.join(exponents)}."
         )
 
-    return f"{described('new', 'new items')} {described('repeats', 'repeats')}"
+    def weights(purpose: str) -> dict[str, float]:
+        return {row["name"]: row["weight"] for row in rows if row["purpose"] == purpose}
+
+    lists = {"new": "new items", "visit": "new items during a visit", "repeats": "repeats"}
+    if weights("visit") == weights("new"):
+        del lists["visit"]
+    return " ".join(described(*each) for each in lists.items())
 
 
 def _auto(settings: Settings, data: Data) -> Recipe:
@@ -216,22 +251,27 @@ def _auto(settings: Settings, data: Data) -> Recipe:
     values = text.TEXT_KNN.complete({"columns": settings["columns"], "k": _NEIGHBOURS})
     values["max_history"] = settings["max_history"]
     texts = text.text_steps(values, data) | {"tokens": "decade_tokens"}
-    steps = _borrowed() | _scoring(weighed, given, data)
+    steps = _borrowed() | _only_if_weighed(data) | _scoring(weighed, given, data)
     steps |= texts | _similarity() | _new_items(texts)
     steps |= {
         "fit_work": step(
             "select n_pairs + (select power(count(*), 2) from items) as n_pairs from pair_work"
         ),
         "pair_work": step("fit_work"),
-        "weights_by_name": signals.weights_by_name(weighed),
     }
+    optional = {"visit_purpose": _WITHOUT_VISITS}
+    # Given weights for the newest rows apply without a fit too.
+    if not (given.get("right_now") or given.get("lately")):
+        optional["newest_weights"] = _WITHOUT_NEWEST_ROWS
     # The largest products go first, while a fit's scratch tables have left the most memory free.
-    stages = ("clock", "vocabulary", "tfidf", "auto_similarities", "auto_weights", "link_weights")
+    stages = ("clock", *_OF_ITEMS, "auto_similarities", "auto_weights", "link_weights")
     return Recipe(
         steps,
-        (*stages, "auto_priors", "auto_links"),
+        (*stages, "visit_purpose", "newest_weights", "auto_priors", "auto_links"),
         values,
         learned={} if given else _learned(weighed, data, values),
+        optional=optional,
+        of_items=_OF_ITEMS,
         new_items={
             "auto_priors": "new_item_priors",
             "auto_links": "new_item_links",

@@ -64,6 +64,7 @@ class _Member:
         """Those that its scores need, which leaves out what only `similar` does."""
         plan = self._asked(self.scorer.live)
         needed = set(plan.closure(*self._outputs, stop=self._shared)) - self._shared
+        needed.update(self.scorer.recipe.optional)
         return [stage for stage in self.scorer.stages if plan.resolve(stage) in needed]
 
     @cached_property
@@ -151,10 +152,15 @@ def _recipe(models: Models, settings: Settings, data: Data) -> Recipe:
     learned: Nodes = {}
     new_items: dict[str, str] = {}
     streamed: list[str] = []
+    optional: dict[str, Nodes] = {}
+    fitted_list: Nodes = {}
     for member in members:
         steps |= member.steps
         learned |= member.changed_by(member.scorer.recipe.learned)
         new_items |= {member.moved(s): member.moved(rows) for s, rows in member.new_items.items()}
+        for stage, without in member.scorer.recipe.optional.items():
+            optional[member.moved(stage)] = member.changed_by(without)
+        fitted_list |= member.changed_by(member.scorer.recipe.shortcuts.fitted_list)
         streamed += map(member.moved, member.scorer.recipe.shortcuts.streamed)
     if settings["weights"] is None and len(members) > 1:
         learned |= _learned(steps, members, data)
@@ -163,10 +169,11 @@ def _recipe(models: Models, settings: Settings, data: Data) -> Recipe:
         steps,
         (*(member.moved(stage) for member in members for stage in member.stages), "blend_weights"),
         learned=learned,
+        optional=optional,
         new_items=new_items,
         pair_terms=tuple(m.moved(name) for m in members for name in m.pair_terms) or ("terms",),
         wording=Wording(reason="popular" if terms else "highly rated"),
-        shortcuts=Shortcuts(streamed=tuple(streamed)),
+        shortcuts=Shortcuts(fitted_list=fitted_list, streamed=tuple(streamed)),
         published={"weights": "blend_weights"},
         summary=("blend_weights", _summary),
         watch=union(watched) if watched else None,

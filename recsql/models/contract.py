@@ -10,6 +10,10 @@ A recipe's `steps` bind these names. Each reads the users in `request` through t
   `user_base` plus its own `base_score`. The model then also binds `scored_users`, and `totals`,
   which is what the user's items add. Its `scores` read those as `padded_totals`, and repeat the
   total as their `correction`.
+- Such a model may also bind three more names. `asked_purposes` (purpose) lists the purposes that
+  its users can have, if they differ. `late_items` (item_id) are items that can have a total and
+  have no base score. `model_scores` stands for `scores` in lists, where a row without a
+  `raw_score` only fills the list, in the order of its `correction`.
 """
 
 from recsql.errors import RecsqlError

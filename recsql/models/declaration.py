@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from recsql.checks import check_number
 from recsql.errors import RecsqlError
+from recsql.ids import Kind
 from recsql.plans.dialects import Dialect
 from recsql.plans.plan import Node, Nodes
 
@@ -88,7 +89,7 @@ class Shortcuts:
     scored_alias: str = ""
     own_alias: str = ""
     similar_alias: str = ""
-    #: Steps that replace others in one user's list, with a fit. They may bind `model_scores`.
+    #: Steps that replace others in one user's list or a few predictions, with a fit.
     fitted_list: Nodes = field(default_factory=dict)
     #: The same without a fit, for a list that leaves out all of the user's items.
     unfitted_list: Nodes = field(default_factory=dict)
@@ -107,6 +108,11 @@ class Recipe:
     values: Mapping[str, object] = field(default_factory=dict)
     #: Steps that only a fit can compute, in place of the ones that answer without it.
     learned: Nodes = field(default_factory=dict)
+    #: Stages that a fit stores only if they have rows. Without one, these cheaper steps take the
+    #: place of those that need it.
+    optional: Mapping[str, Nodes] = field(default_factory=dict)
+    #: Stages that depend on nothing but what `watch` hashes. A refit keeps them until that changes.
+    of_items: tuple[str, ...] = ()
     #: For each stage that items can join without a refit, the relation of the rows to add.
     new_items: Mapping[str, str] = field(default_factory=dict)
     #: The steps with a row per user, item and neighbour, which given pairs cut down. A model
@@ -145,6 +151,7 @@ class Data:
     event_meanings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     action_phrases: Mapping[str, str | None] = field(default_factory=dict)
     vector_columns: tuple[str, ...] = ()
+    ids: Mapping[str, Kind] = field(default_factory=lambda: {"user_id": "integer"})
 
 
 @dataclass(frozen=True)

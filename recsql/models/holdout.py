@@ -41,11 +41,11 @@ _STEPS: Nodes = {
     "marked_user_events": Step("marked_user_events", costly=True),
     "held_totals": step("pair_totals", all_user_events="held_out_user_events"),
     "held_strengths": step("strengths", pair_totals="held_totals"),
-    "holdout_users": Step("holdout_users", values={"holdout_size": 2000}, costly=True),
 }
 _SHARED = (
     *("earlier_user_events", "earlier_ratings", "held_out_user_events", "held_totals"),
-    *("wanted_items", "holdout_users", "items", "rating_scale"),
+    *("wanted_items", "holdout_users", "holdout_draws", "marked_user_events"),
+    *("items", "rating_scale"),
 )
 
 
@@ -55,9 +55,12 @@ def nested(
     data: Data,
     *targets: str,
     unchanged: Collection[str] = (),
+    n_users: int = 2000,
+    n_replayed: int = 0,
 ) -> Nodes:
     """Bind `holdout/<target>` for each target: the model's steps, run on the earlier rows and
-    asked about `holdout_users`.
+    asked about `holdout_users`, of whom there are up to `n_users`. `holdout_draws` has up to
+    `n_replayed` of the later rows, for steps that replay them.
 
     The steps may read `wanted_items` and `held_totals`, which describe the later rows. Steps named
     in `unchanged` do not depend on the users' rows, so the outer model's are reused.
@@ -69,5 +72,7 @@ def nested(
         "request": "holdout_users",
     }
     inner = Plan(data.dialect, shared.common(data) | earlier | steps, values)
-    outer = Plan(data.dialect, _STEPS)
+    sizes = {"holdout_size": n_users, "n_replayed": n_replayed}
+    sized = ("holdout_split", "holdout_users", "holdout_draws")
+    outer = Plan(data.dialect, _STEPS | {n: Step(n, values=sizes, costly=True) for n in sized})
     return dict(outer.nest(SPACE, inner, *targets, shared=[*_SHARED, *unchanged]).nodes)

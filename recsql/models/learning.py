@@ -1,92 +1,132 @@
-"""Learn `auto`'s weights from held-out rows. SQL makes the examples, and scores with the result."""
+"""Learn `auto`'s weights from held-out rows. SQL makes the examples, and scores with the result.
 
-from collections.abc import Mapping, Sequence
+There are two kinds of question. A future one asks for all that a user wanted in the held-out rows.
+A replayed one asks for one of those rows, knowing everything up to the moment before it.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from recsql.models import signals
-from recsql.models.signals import BASE, Signal
+from recsql.models.signals import Signal
+from recsql.models.softmax import Array, Examples, Loss, Weights, best_point
 from recsql.plans.plan import Workbench
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-Array = Any
-Weights = dict[str, float]
-_MIN_USERS = 30
-# Without bounds the learner would favour items that are never among its candidates.
-_MOST_LINK_FACTOR, _MOST_BASE_FACTOR = 3, 100
-_EXPONENT_RANGES, _USUAL_EXPONENT_RANGE = {"popularity": (0.1, 2)}, (0, 2)
-_SHARPNESS, _SHARPNESS_RANGE = 1.5, (1, 4)
-# How strongly a factor and an exponent are pulled toward their built-in values.
-_FACTOR_PULL, _EXPONENT_PULL = 1, 4
+Mask = NDArray[np.bool_]
+_MIN_QUESTIONS = 30
+# With this many, every signal must show its use. With fewer, the usual ones are trusted.
+_MANY_QUESTIONS = 200
+# A visit gets weights of its own if they lower its summed loss by this much. Chance gives about 10.
+_LEAST_VISIT_GAIN = 15
 
 
 @dataclass(frozen=True)
-class Examples:
-    """Candidates, in order of their user. `sums` has each link signal's sum for them, and
-    `measures` each item signal's value. `n_wanted` is how many items their user wanted."""
+class _Learned:
+    """`point` is where the loss is least. It is None for the built-in weights."""
 
-    users: Array
-    wanted: Array
-    n_wanted: Array
-    sums: Mapping[str, Array]
-    measures: Mapping[str, Array]
-
-    def where(self, kept: Array) -> "Examples":
-        return Examples(
-            self.users[kept],
-            self.wanted[kept],
-            self.n_wanted[kept],
-            {name: values[kept] for name, values in self.sums.items()},
-            {name: values[kept] for name, values in self.measures.items()},
-        )
+    weights: Weights
+    n_questions: int = 0
+    point: Array | None = None
 
 
-def learn(bench: Workbench, *, weighed: Sequence[Signal]) -> "pa.Table":
-    """A row per purpose and signal, with the number of users that its weight was learned from.
-    Where too few held-out items are repeats, lists with repeats take the weights of the others."""
-    import numpy as np
-    import pyarrow as pa
-
-    built_in: dict[str, Weights] = {"new": {}, "repeats": {}}
+def learn(bench: Workbench, weighed: Sequence[Signal]) -> pa.Table:
+    """A row per purpose and signal, with the number of questions behind its weight."""
+    built_in: dict[str, Weights] = {}
     for row in bench.table("built_in").to_pylist():
-        built_in[row["purpose"]][row["name"]] = float(row["weight"])
+        built_in.setdefault(row["purpose"], {})[row["name"]] = float(row["weight"])
+    start = built_in["repeats"] | {s.name: s.start for s in weighed if s.start is not None}
+    trusted = [signal.name for signal in weighed if signal.start is None]
     rows = bench.table("auto_examples").sort_by(
         [("user_id", "ascending"), ("item_id", "ascending")]
     )
-    examples, is_repeat = _examples(bench, rows, weighed), np.asarray(rows["is_repeat"]) > 0
-    fresh = replace(examples, n_wanted=np.asarray(rows["n_new_wanted"], float)).where(~is_repeat)
-    learned = {"new": _weights(built_in["new"], fresh)}
-    if examples.wanted[is_repeat].any():
-        learned["repeats"] = _weights(built_in["repeats"], examples)
-    if not learned.get("repeats", ({}, 0))[1]:
-        weights, n_users = learned["new"]
-        own = [signal.name for signal in signals.with_links(weighed) if signal.only_repeats]
-        learned["repeats"] = weights | {name: built_in["repeats"][name] for name in own}, n_users
+    examples = _examples(bench, rows, weighed)
+    is_repeat, is_replayed, in_visit = (
+        np.asarray(rows[column]) > 0 for column in ("is_repeat", "is_replayed", "in_visit")
+    )
+
+    def lesson(kept: Mask, n_wanted: str) -> Examples:
+        shares = examples.shares * kept / np.maximum(np.asarray(rows[n_wanted]), 1)
+        for kind in (is_replayed, ~is_replayed):
+            # Each kind weighs as many questions as it has.
+            if (found := kind & (shares > 0)).any():
+                shares[kind] *= len(np.unique(examples.questions[found])) / shares[found].sum()
+        is_answered = np.isin(examples.questions, examples.questions[shares > 0])
+        return replace(examples, shares=shares).where(kept & is_answered)
+
+    visits = lesson(in_visit & ~is_repeat, "n_new_wanted")
+    visit = _learned(start, trusted, visits)
+    new = _learned(start, trusted, lesson(~in_visit & ~is_repeat, "n_new_wanted"))
+    new = new or visit or _Learned(built_in["new"])
+    if not (visit and _gain(Loss(start, visits), visit, new) > _LEAST_VISIT_GAIN):
+        visit = new
+    repeats = None
+    if examples.shares[is_repeat].any():
+        repeats = _learned(
+            start, trusted, lesson(~in_visit & ~(is_replayed & is_repeat), "n_wanted")
+        )
+    if repeats is None:
+        repeats = replace(new, weights=_with_repeats(new.weights, built_in["repeats"], weighed))
     return pa.Table.from_pylist(
         [
-            {"purpose": purpose, "name": signal.name, "weight": weights[signal.name], "n_users": n}
-            for purpose, (weights, n) in learned.items()
+            {
+                "purpose": purpose,
+                "name": signal.name,
+                "weight": found.weights[signal.name],
+                "n_users": found.n_questions,
+            }
+            for purpose, found in (("new", new), ("visit", visit), ("repeats", repeats))
             for signal in weighed
         ]
     )
 
 
-def _examples(bench: Workbench, rows: "pa.Table", weighed: Sequence[Signal]) -> Examples:
-    """Line up each signal's values with the candidates, which are sorted by user and item."""
-    import numpy as np
-    import pyarrow.compute as pc
+def _learned(start: Weights, trusted: Collection[str], examples: Examples) -> _Learned | None:
+    """None if there is too little to learn from."""
+    if (n_questions := examples.n_questions) < _MIN_QUESTIONS:
+        return None
+    loss = Loss(start, examples)
+    point = best_point(loss, start, trusted if n_questions < _MANY_QUESTIONS else ())
+    weights = {name: _rounded(weight) for name, weight in loss.weights(point).items()}
+    return _Learned(weights, n_questions, point)
 
+
+def _with_repeats(weights: Weights, built_in: Weights, weighed: Sequence[Signal]) -> Weights:
+    """Weights for new items, in which the user's repeats get their built-in share of the votes."""
+    links = signals.with_links(weighed)
+    others = [signal.name for signal in links if not signal.only_repeats]
+    growth = max(sum(weights[n] for n in others) / sum(built_in[n] for n in others), 1)
+    return weights | {s.name: _rounded(growth * built_in[s.name]) for s in links if s.only_repeats}
+
+
+def _rounded(weight: float) -> float:
+    """Two digits, so that engines agree although their sums differ in the last ones."""
+    return float(f"{weight:.2g}")
+
+
+def _gain(loss: Loss, own: _Learned, other: _Learned) -> float:
+    """How much lower the loss is under its own weights than under the others."""
+    assert own.point is not None
+    assert other.point is not None
+    return loss(other.point)[0] - loss(own.point)[0]
+
+
+def _examples(bench: Workbench, rows: pa.Table, weighed: Sequence[Signal]) -> Examples:
+    """Line up each signal's values with the candidates, which are sorted by user and item."""
     users, items = (pc.unique(rows[column]).sort() for column in ("user_id", "item_id"))
 
-    def numbers(table: "pa.Table", column: str, ids: "pa.Array") -> Array:
+    def numbers(table: pa.Table, column: str, ids: pa.Array) -> NDArray[np.int64]:
         return np.asarray(pc.index_in(table[column].cast(ids.type), ids), np.int64)
 
-    def pairs(table: "pa.Table") -> Array:
+    def pairs(table: pa.Table) -> NDArray[np.int64]:
         return numbers(table, "user_id", users) * len(items) + numbers(table, "item_id", items)
 
-    candidates, sums, measures = pairs(rows), {}, {}
+    candidates, item_numbers = pairs(rows), numbers(rows, "item_id", items)
+    sums, measures = {}, {}
     for signal in signals.with_links(weighed):
         found = bench.table(f"{signal.name}_sums")
         sums[signal.name] = np.zeros(len(rows))
@@ -96,70 +136,12 @@ def _examples(bench: Workbench, rows: "pa.Table", weighed: Sequence[Signal]) -> 
     for measure in signals.of_items(weighed):
         own, by_item = measured.filter(pc.field("name") == measure.name), np.ones(len(items))
         by_item[numbers(own, "item_id", items)] = own["value"]
-        measures[measure.name] = by_item[numbers(rows, "item_id", items)]
-    wanted, n_wanted = (np.asarray(rows[column], float) for column in ("wanted", "n_wanted"))
-    return Examples(numbers(rows, "user_id", users), wanted, n_wanted, sums, measures)
-
-
-def _weights(start: Weights, examples: Examples) -> tuple[Weights, int]:
-    """Minimise the softmax loss over each user's candidates, in which every user counts alike.
-    Returns the weights and the number of users behind them."""
-    import numpy as np
-    from scipy.optimize import minimize
-
-    examples = examples.where(np.isin(examples.users, examples.users[examples.wanted > 0]))
-    _, firsts, user = np.unique(examples.users, return_index=True, return_inverse=True)
-    if len(firsts) < _MIN_USERS:
-        return start, 0
-    links = np.array([start[name] * sums for name, sums in examples.sums.items()])
-    logs = np.log(list(examples.measures.values()))
-    shares = examples.wanted / examples.n_wanted
-    shares *= len(firsts) / shares.sum()
-    totals = np.add.reduceat(shares, firsts)[user]
-
-    # A point holds the logarithms of the factors on the built-in weights of the links and of the
-    # base, the logarithm of the softmax's sharpness, and the exponents.
-    def point(link: Any, base: Any, sharpness: Any, exponents: Sequence[Any]) -> Array:
-        return np.array([*[link] * len(links), base, sharpness, *exponents])
-
-    def parts(at: Array) -> tuple[Array, float, float, Array]:
-        link_logs, (base_log, sharpness_log), exponents = np.split(at, [len(links), len(links) + 2])
-        return np.exp(link_logs), np.exp(base_log), np.exp(sharpness_log), exponents
-
-    def dot(left: Array, right: Array) -> Array:
-        return np.einsum("...j,j", left, right)  # BLAS's threads would only spin here.
-
-    first = point(0, 0, np.log(_SHARPNESS), [start[name] for name in examples.measures])
-    pulls = point(_FACTOR_PULL, _FACTOR_PULL, _FACTOR_PULL, [_EXPONENT_PULL] * len(logs))
-
-    def loss(at: Array) -> tuple[float, Array]:
-        factors, base_factor, sharpness, exponents = parts(at)
-        linked, base = np.einsum("i,ij", factors, links), base_factor * start[BASE.name]
-        value = np.maximum(linked, 0) + base
-        log_score = np.log(value) + np.einsum("i,ij", exponents, logs)
-        logits = sharpness * (log_score - np.maximum.reduceat(log_score, firsts)[user])
-        logits -= np.log(np.add.reduceat(np.exp(logits), firsts))[user]
-        slopes = sharpness * (np.exp(logits) * totals - shares)
-        gradient = np.r_[
-            factors * dot(links, slopes / value * (linked > 0)),
-            base * (slopes / value).sum(),
-            dot(slopes, log_score),
-            dot(logs, slopes),
-        ]
-        pull = pulls * (at - first)
-        total = pull @ (at - first) / 2 - dot(shares, logits)
-        return total / len(firsts), (gradient + pull) / len(firsts)
-
-    bounds = point(
-        np.log([1 / _MOST_LINK_FACTOR, _MOST_LINK_FACTOR]),
-        np.log([1 / _MOST_BASE_FACTOR, _MOST_BASE_FACTOR]),
-        np.log(_SHARPNESS_RANGE),
-        [_EXPONENT_RANGES.get(name, _USUAL_EXPONENT_RANGE) for name in examples.measures],
+        measures[measure.name] = by_item[item_numbers]
+    return Examples(
+        questions=numbers(rows, "user_id", users),
+        shares=np.asarray(rows["wanted"], float),
+        is_known=np.isin(item_numbers, numbers(measured, "item_id", items)),
+        sums=sums,
+        measures=measures,
+        newest={s.name: np.asarray(rows[s.name], float) for s in signals.of_newest(weighed)},
     )
-    best = minimize(loss, first, jac=True, bounds=bounds, options={"ftol": 1e-9, "gtol": 1e-5}).x
-    factors, base_factor, _, exponents = parts(best)
-    found = {name: start[name] * f for name, f in zip(examples.sums, factors, strict=True)}
-    found[BASE.name] = start[BASE.name] * base_factor
-    found |= dict(zip(examples.measures, exponents, strict=True))
-    # Rounded, so that engines agree although their sums differ in the last digits.
-    return {name: float(f"{weight:.2g}") for name, weight in found.items()}, len(firsts)

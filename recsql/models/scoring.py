@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from recsql.ids import SQL_TYPES, Kind
-from recsql.models import contract, shared
+from recsql.models import contract, newest, shared
 from recsql.models.declaration import Algorithm, Data, Recipe, Settings
 from recsql.plans.plan import Nodes, Plan, Source, Step, step
 
@@ -58,7 +58,7 @@ class Scorer:
         plan = self.data.bind(shared.common(self.facts) | recipe.steps)
         if f"{wording.neighbour}_id" in plan.not_text:
             plan = replace(plan, not_text=plan.not_text | {"id"})
-        usual = {"holdout": "time", "purpose": "new"}
+        usual = {"holdout": "time", "purpose": "new", **newest.VALUES}
         kinds = {"term_kind": wording.neighbour, "base_kind": wording.base}
         return plan.set(**{**self.settings, **usual, **kinds, **recipe.values})
 
@@ -71,9 +71,15 @@ class Scorer:
     def plan(self) -> Plan:
         """The model as it answers now, with its fit if it has one."""
         contract.check(self.algorithm, self.recipe, self.fitting)
-        if not self.tables:
-            return self.live
-        return self.fitting.instead({s: self.tables[s] for s in self.stages if s in self.tables})
+        plan = self.live
+        if self.tables:
+            plan = self.fitting.instead(
+                {s: self.tables[s] for s in self.stages if s in self.tables}
+            )
+        for stage, without in self.recipe.optional.items():
+            if stage not in self.tables:
+                plan = plan.bind(without)
+        return plan
 
     @cached_property
     def queries(self) -> dict[object, str]:
@@ -151,6 +157,8 @@ class Scorer:
     def predictions(self, plan: Plan | None = None, *, few: bool = False) -> Plan:
         """Binds `predictions` and `explanation`, for the pairs in `asked` and `candidates`."""
         plan = plan or self.plan
+        if few and self.tables and not plan.readable:
+            plan = plan.bind(self.recipe.shortcuts.fitted_list)
         plan = self.for_pairs(plan, cut=not plan.readable).bind(
             raw_predictions=step(f"{self.algorithm.task}_predictions"),
             predictions=self.with_score("raw_predictions"),

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from recsql.models.declaration import Data, Setting, Settings
 from recsql.plans.plan import Node, Nodes, inline, step
 
-FOOTING = ("ratings", "events", "user_events", "all_user_events", "pair_totals", "items")
+FOOTING = (
+    *("ratings", "events", "user_events", "all_user_events", "pair_totals", "items"),
+    *("timed_events", "newest_events", "user_moments", "dated_history"),
+)
 """The data in the shapes that formulas read. How these are made is no part of a model."""
 
 NO_TOTALS = step(

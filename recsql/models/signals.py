@@ -15,12 +15,14 @@ from recsql.plans.plan import Nodes, Step, literal_rows, union
 @dataclass(frozen=True)
 class Signal:
     """`words` describe it in `status`. `weight` holds until a fit has learned a better one, and
-    `untimed_weight` takes its place where most rows have no time."""
+    `untimed_weight` takes its place where most rows have no time. The learner starts from
+    `weight`, or from `start` for a signal that counts only once a fit has found it useful."""
 
     name: str
     words: str
     weight: float
     untimed_weight: float | None = None
+    start: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +49,12 @@ class ItemSignal(Signal):
     is_trend: bool = False
 
 
+@dataclass(frozen=True)
+class NewestSignal(Signal):
+    """The column of that name in newest_shares.sql, which each request computes afresh. It is
+    added to the score, so it needs no prior and can lift an item that the fit never saw."""
+
+
 BASE = Signal("base", "the item alone", 0.01, 0.001)
 SIGNALS = (
     LinkSignal("walks", "shared users", 1, links="rp3beta_weights", history_weight="lasting"),
@@ -69,6 +77,17 @@ SIGNALS = (
         history_weight="habit",
         only_repeats=True,
     ),
+    LinkSignal(
+        "previous_items",
+        "what comes before",
+        0,
+        start=0.5,
+        links="previous_links",
+        history_weight="recent",
+    ),
+    NewestSignal("right_now", "what is taken right now", 0, start=0.3),
+    NewestSignal("lately", "what was taken lately", 0, start=0.3),
+    NewestSignal("burst", "a burst since the fit", 0.05, 0, start=0.01),
     BASE,
     ItemSignal("popularity", "popularity", 0.25, 0.1),
     ItemSignal("fast_trend", "short trend", 0.5, is_trend=True),
@@ -83,6 +102,10 @@ def with_links(signals: Sequence[Signal]) -> list[LinkSignal]:
 
 def of_items(signals: Sequence[Signal]) -> list[ItemSignal]:
     return [signal for signal in signals if isinstance(signal, ItemSignal)]
+
+
+def of_newest(signals: Sequence[Signal]) -> list[NewestSignal]:
+    return [signal for signal in signals if isinstance(signal, NewestSignal)]
 
 
 def steps(signals: Sequence[Signal], dialect: Dialect) -> Nodes:

@@ -8,14 +8,22 @@ from recsql.jobs.job import Best, Job, Split
 from recsql.lists import steps
 from recsql.models.scoring import Scorer
 from recsql.plans import templates
-from recsql.plans.plan import Nodes, Plan, Step, step, union
+from recsql.plans.plan import Node, Nodes, Plan, Step, step, union
 
 _ROWS_PER_PAIR = 4  # in a blend, which has one for each of its models
 _TERMS_PER_PLACE = 50.0
 _WANTED = "select user_id as wanted_user_id, item_id as wanted_item_id from pairs"
 _BASE_SCORES = step(
-    "select item_id, base_score from fallback_order where tier = 1 and purpose in ('any', :purpose)"
+    "select item_id, base_score from fallback_order "
+    "where tier = 1 and purpose in ('any', :list_purpose)"
 )
+_LATE_SCORES = step("select item_id, cast(0 as double) as base_score from late_items")
+_PURPOSES_OF_USERS = step(
+    "select request.user_id, coalesce(scored_users.purpose, :purpose) as purpose from request "
+    "left join scored_users on request.user_id = scored_users.user_id"
+)
+_USERS_OF_PURPOSE = step("select user_id from purposes_of_users where purpose = :list_purpose")
+_ONE_PURPOSE = step("select cast(:list_purpose as varchar) as purpose")
 
 
 def ready(job: Job, scorer: Scorer, plan: Plan, target: str) -> Plan:
@@ -47,6 +55,9 @@ def make_lists(job: Job, scorer: Scorer, plan: Plan, kept: Sequence[str] = ()) -
     users become tables on the way."""
     plan = job.build(ready(job, scorer, plan, "lists"), [*kept, "fallback_order"])
     plan = plan.bind(offset_users=step("select user_id from scored_users"), offsets=_BASE_SCORES)
+    if "late_items" in plan.nodes:
+        offsets = {"base_offsets": _BASE_SCORES, "late_offsets": _LATE_SCORES}
+        plan = plan.bind(offsets, offsets=union(list(offsets)))
     reached, n_items = plan.closure("lists"), job.count(plan, "popular_items")
     per_user = 0.0
     if scorer.recipe.wording.neighbour == "user":
@@ -62,7 +73,34 @@ def make_lists(job: Job, scorer: Scorer, plan: Plan, kept: Sequence[str] = ()) -
         split = Split("Ranking", {"request": per_user + min(depth, n_items), **cuts}, best)
         return job.compute(plan, "lists", split)
 
-    return _in_two_tries(job, plan, "lists", lists, list(cuts))
+    by_purpose: Nodes = {}
+    for purpose, theirs in _by_purpose(job, plan, list(cuts)):
+        theirs = _in_two_tries(job, theirs.set(list_purpose=purpose), "lists", lists, list(cuts))
+        by_purpose[f"{purpose}_lists"] = theirs.node(theirs.resolve("lists"))
+    if len(by_purpose) == 1:
+        return theirs
+    return job.compute(plan.bind(by_purpose, lists=union(list(by_purpose))), "lists")
+
+
+def _by_purpose(job: Job, plan: Plan, of_users: Sequence[str]) -> list[tuple[str, Plan]]:
+    """A plan for the users of each purpose, since a product adds one set of base scores."""
+    usual = plan.values["purpose"]
+    if "asked_purposes" not in plan.closure("lists") or job.count(plan, "asked_purposes") == 1:
+        return [(usual, plan)]
+    plan = job.compute(plan.bind(purposes_of_users=_PURPOSES_OF_USERS), "purposes_of_users")
+    found = job.engine.run(plan.render("purposes_of_users", "distinct purpose")).rows
+    purposes = sorted(purpose for (purpose,) in found) or [usual]
+    if len(purposes) > 1:
+        plan = _only_for(plan, _USERS_OF_PURPOSE, of_users)
+    return [(purpose, plan.bind(asked_purposes=_ONE_PURPOSE)) for purpose in purposes]
+
+
+def _only_for(plan: Plan, users: Node, of_users: Sequence[str]) -> Plan:
+    """Cut `request`, and the other relations that hold users' rows, down to some users."""
+    plan = plan.bind(request=users)
+    for name in of_users:
+        plan = plan.through(name, "only_users", chosen="request")
+    return plan
 
 
 def make_similar_lists(job: Job, scorer: Scorer, plan: Plan) -> Plan:
@@ -112,10 +150,7 @@ def _in_two_tries(
     plan = job.compute(plan, "unfilled_users")
     if not job.count(plan, "unfilled_users"):
         return plan.bind({target: "first_lists"})
-    rest = plan.bind(request=plan.node("unfilled_users"))
-    for name in of_users:
-        rest = rest.through(name, "only_users", chosen="unfilled_users")
-    rest = compute(rest, None)
+    rest = compute(_only_for(plan, plan.node("unfilled_users"), of_users), None)
     full = "select * from first_lists where user_id not in (select user_id from unfilled_users)"
     plan = plan.bind(other_lists=rest.node(rest.resolve(target)), full_lists=step(full))
     return job.compute(plan.bind({target: union(["full_lists", "other_lists"])}), target)

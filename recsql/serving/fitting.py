@@ -24,12 +24,14 @@ _LOOKUPS = {"other_item_id": "item_id", "place": "place"}
 
 @dataclass
 class Update:
-    """A job's queries for the stages to replace, and for the rows to add to other stages."""
+    """A job's queries for the stages to replace, and for the rows to add to other stages.
+    The `kept` stages of the old fit stay as they are."""
 
     job: Job
     watched: str = ""
     replaced: dict[str, Iterable[str]] = field(default_factory=dict)
     added: dict[str, str] = field(default_factory=dict)
+    kept: tuple[str, ...] = ()
 
     def publish(self, engine: Engine, table: Callable[[str], str], stored: Collection[str]) -> None:
         """Run inside a transaction. `table` names a stage's table. The `stored` ones exist."""
@@ -101,13 +103,17 @@ def _update(runner: Runner, scorer: Scorer, old: Fit | None) -> Iterator[Update 
         return
     with runner.job() as job:
         update, streamed = Update(job, hashed), scorer.recipe.shortcuts.streamed
-        with job.reading(scorer.fitting, *scorer.stages, first="fingerprints") as plan:
-            plan = job.build(plan, [stage for stage in scorer.stages if stage not in streamed])
-            for stage in ("fingerprints", *scorer.stages):
-                is_streamed = stage in streamed
-                update.replaced[stage] = (
-                    job.parts(plan, stage) if is_streamed else [_in_order(job, plan, stage)]
-                )
+        if old and not old.rebuild and (old.digest, old.watched) == (scorer.digest, hashed):
+            update.kept = scorer.recipe.of_items
+        fitting = scorer.fitting.instead({stage: scorer.tables[stage] for stage in update.kept})
+        stages = [stage for stage in scorer.stages if stage not in update.kept]
+        with job.reading(fitting, *stages, first="fingerprints") as plan:
+            plan = job.build(plan, [stage for stage in stages if stage not in streamed])
+            for stage in ("fingerprints", *stages):
+                if stage in streamed:
+                    update.replaced[stage] = job.parts(plan, stage)
+                elif stage not in scorer.recipe.optional or job.count(plan, stage):
+                    update.replaced[stage] = [_in_order(job, plan, stage)]
         yield update
 
 
@@ -148,7 +154,7 @@ def fit_stored(installation: Installation, name: str) -> None:
             if update is None:
                 return
             with installation.progress("Storing", None), installation.change(fits=True) as catalog:
-                tables = _table_names(installation, catalog, name, update.replaced)
+                tables = _table_names(installation, catalog, name, [*update.kept, *update.replaced])
                 installation.claim(catalog, dict.fromkeys(tables.values(), "table"))
                 update.publish(
                     engine, lambda s: engine.name([tables[s]]), old.tables if old else ()
@@ -172,8 +178,10 @@ def fit_private(runner: Runner, scorer: Scorer, old: Fit | None) -> Fit:
         if update is None:
             assert old
             return old
-        tables = {stage: engine.scratch_name() for stage in update.replaced}
-        tables |= old.tables if old else {}
+        names = old.tables if old else {}
+        tables = {
+            s: names.get(s) or engine.scratch_name() for s in (*update.kept, *update.replaced)
+        }
         with engine.fit_transaction():
             update.publish(engine, tables.__getitem__, old.tables if old else ())
     return _record(scorer, update, tables)

@@ -13,7 +13,7 @@ from recsql.state.functions import VERBS, function_name, functions
 from recsql.state.installation import Installation
 
 VIEWS = ("user_means", "item_means", "item_deviations", "item_similarities", "user_similarities")
-_INPUTS = ("ratings", "events", "items")
+_INPUTS = ("ratings", "events", "timed_events", "items")
 
 
 def input_view(catalog: Catalog, name: str) -> str:

@@ -1,11 +1,12 @@
 """Bind the names that every model starts from: `ratings`, `events`, `user_events` and `items`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from recsql.errors import RecsqlError
 from recsql.ids import SQL_TYPES
-from recsql.models import ALGORITHMS
+from recsql.models import ALGORITHMS, newest
 from recsql.models.declaration import Data
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import OWN_TYPE, Dialect, Raw
@@ -65,6 +66,11 @@ def _time(source: ForeignTable, dialect: Dialect) -> str:
     return time
 
 
+def _is_converted(source: ForeignTable) -> bool:
+    """Whether the time is converted in a way that keeps its order but hides its index."""
+    return source.casts.get("time", OWN_TYPE) != OWN_TYPE
+
+
 def source_rows(origin: Origin, dialect: Dialect, table: str) -> Source:
     """A subquery that gives the user's own table the column names that recsql uses."""
     source = origin.ratings
@@ -79,6 +85,8 @@ def source_rows(origin: Origin, dialect: Dialect, table: str) -> Source:
         "seq": "0",
         "event": _column(source, "event", dialect, "varchar"),
     }
+    if _is_converted(source):
+        columns["raw_time"] = dialect.quote(source.columns["time"])
     listed = ", ".join(f"{value} as {name}" for name, value in columns.items())
     return Source(f"(select {listed} from {table} as origin)")
 
@@ -135,6 +143,9 @@ def _foreign(catalog: Catalog, origin: Origin, dialect: Dialect, name: Namer) ->
     nodes = usable_in_place(
         rows, typed=bool(known), counted=origin.has_counts, unrated=origin.unrated
     )
+    sort_time = Raw("raw_time" if _is_converted(origin.ratings) else "rated_at")
+    lines = Step("source_lines", values={"unrated": origin.unrated, "sort_time": sort_time})
+    nodes |= _timed_events(lines, known, dialect)
     if origin.has_counts:
         nodes |= _LESS_RETURNS
     else:
@@ -158,6 +169,10 @@ def _stored(catalog: Catalog, dialect: Dialect, name: Namer) -> Nodes:
         "event_log": Source(name(["recsql_events"])),
         "unlogged_counts": inline("unlogged_counts"),
     }
+    lines = Step("rating_lines")
+    if catalog.has_events and (catalog.baskets or catalog.event_weights):
+        lines = Step("logged_lines", values={"typed": bool(catalog.event_weights), **newest.VALUES})
+    nodes |= _timed_events(lines, catalog.event_weights, dialect)
     if not catalog.has_events:
         plain = inline("plain_user_events", events="ratings")
         return nodes | {"events": inline("plain_events"), "user_events": plain}
@@ -189,6 +204,15 @@ def _user_events(
     listed = {"opinions": Raw(", ".join(map(dialect.literal, opinions)))}
     settled = Step("latest_opinions", values=listed, inline=True)
     return nodes | {"weighed_events": weighed, "user_events": settled}
+
+
+def _timed_events(lines: Step, event_weights: Mapping[str, float], dialect: Dialect) -> Nodes:
+    """Binds `timed_events`, from which a request takes the newest rows."""
+    lookup = {"type_weight": _weight_lookup(event_weights, dialect)}
+    return {
+        "timed_lines": replace(lines, inline=True),
+        "timed_events": Step("indexed_events", {"lines": "timed_lines"}, lookup, inline=True),
+    }
 
 
 def _weight_lookup(event_weights: Mapping[str, float], dialect: Dialect) -> Raw:
@@ -293,6 +317,7 @@ def scorer(
         catalog.has_events,
         declared_scale=bool(catalog.scale),
         foreign=bool(catalog.origin),
+        ids=catalog.ids,
         vector_columns=tuple(catalog.vector_columns),
         event_meanings=event_types.meanings(catalog.event_weights),
         action_phrases=event_types.action_phrases(catalog.event_weights),

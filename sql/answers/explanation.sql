@@ -7,6 +7,7 @@ with shares as (
         scores.factor * terms.weight * terms.value as contribution
     from terms
     inner join scores on terms.user_id = scores.user_id and terms.item_id = scores.item_id
+    where terms.item_id in (select asked_pair.item_id from raw_predictions as asked_pair)
 ),
 
 rest as (

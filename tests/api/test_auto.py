@@ -43,7 +43,7 @@ def test_a_history_is_in_order(shop, name):
 
 def test_a_fit_learns_and_says_what(shop):
     weights = shop.sql("select * from auto_weights where purpose = 'new'").iloc[0]
-    assert weights["next_items"] / weights["walks"] > 2  # which is the built-in ratio
+    assert weights["next_items"] > 2 * weights["walks"]  # which is the built-in ratio
     said = next(model for model in shop.status().models if model["model"] == "auto")["learned"]
     assert f"learned from {weights['n_users']} users" in said
     assert f"what comes next {weights['next_items']:g}" in said

@@ -1,6 +1,6 @@
--- auto_scores.sql for one user's list. It takes each base score from the links, which saves
+-- ../auto_scores.sql for one user's list. It takes each base score from the terms, which saves
 -- looking up thousands of items.
--- Inputs: terms (user_id, item_id, weight, value, base_score; from auto_totals.sql).
+-- Inputs: terms (link_terms.sql and newest_terms.sql).
 select
     user_id, item_id, max(base_score) + sum(weight * value) as raw_score, count(*) as support,
     sum(weight * value) as correction
