@@ -1,6 +1,8 @@
 """Commands that look after models and the installation."""
 
+import re
 import time
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
@@ -54,10 +56,12 @@ def drop_model(name: str, **options: Any) -> None:
 
 @click.command()
 @common.database_options
+@click.option("--max-age", help="Exit with 1 if a fit is older than this, such as 26h, 90m or 7d.")
 @common.format_option
 @common.file_options
-def status(form: str | None, **options: Any) -> None:
+def status(max_age: str | None, form: str | None, **options: Any) -> None:
     """Show what is stored, and how stale each model is."""
+    longest = None if max_age is None else _duration(max_age)
     with common.opened(options) as db:
         found = db.status()
     models = found.rows()
@@ -70,6 +74,30 @@ def status(form: str | None, **options: Any) -> None:
     else:
         note(found.summary())
         show(models, form)
+    if longest is not None and (problems := _overdue(found.models, longest)):
+        note("\n".join(problems))
+        raise SystemExit(1)
+
+
+def _duration(text: str) -> timedelta:
+    units = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+    if not (match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", text.strip().lower())):
+        raise click.BadParameter(
+            "give a number and s, m, h or d, such as 26h.", param_hint="--max-age"
+        )
+    return timedelta(**{units[match[2]]: float(match[1])})
+
+
+def _overdue(models: list[dict[str, Any]], longest: timedelta) -> list[str]:
+    """What a monitor should be told."""
+    fitted = {model["model"]: model["fitted_at"] for model in models if model["fitted_at"]}
+    if not fitted:
+        return ["No model is fitted. Run: recsql fit."]
+    return [
+        f"{name} was last fitted at {time}. Run: recsql fit."
+        for name, time in fitted.items()
+        if datetime.now(UTC) - datetime.fromisoformat(time) > longest
+    ]
 
 
 @click.command()

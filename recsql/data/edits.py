@@ -13,7 +13,7 @@ from recsql.errors import RecsqlError
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Source, step
 from recsql.serving import fitting
-from recsql.state import event_types, list_tables
+from recsql.state import definitions, event_types, list_tables
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation, State
 
@@ -184,6 +184,8 @@ def forget(installation: Installation, user: object) -> int:
         for fit in catalog.fits.values():
             tables = {stage: engine.name([table]) for stage, table in fit.tables.items()}
             fit.rebuild |= fitting.forget(engine, tables, literal)
+        if any(fit.rebuild for fit in catalog.fits.values()):
+            definitions.define_status(installation, catalog)
         # Ids are compared as text. A table of lists may have another type of id than `ratings`
         # has, and may hold ids that do not fit that type.
         listed, theirs = (engine.dialect.cast(Raw(sql), "varchar") for sql in ("user_id", literal))

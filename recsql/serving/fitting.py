@@ -126,8 +126,12 @@ def _in_order(job: Job, plan: Plan, stage: str) -> str:
     return plan.render(stage, order=order)
 
 
+def _now() -> str:
+    return datetime.now(UTC).isoformat(" ", "seconds")
+
+
 def _record(scorer: Scorer, update: Update, tables: dict[str, str]) -> Fit:
-    return Fit(tables, scorer.digest, update.watched, datetime.now(UTC).isoformat(" ", "seconds"))
+    return Fit(tables, scorer.digest, update.watched, _now())
 
 
 def _table_names(
@@ -142,6 +146,13 @@ def _table_names(
     return {stage: installation.table_name(catalog, owner, stage) for stage in stages}
 
 
+def _confirm(installation: Installation, name: str) -> None:
+    """A fit that would come out the same today counts as made today."""
+    with installation.change() as catalog:
+        catalog.fits[name].fitted_at = _now()
+        definitions.define_status(installation, catalog)
+
+
 def fit_stored(installation: Installation, name: str) -> None:
     engine = installation.engine
     installation.require_writable()
@@ -152,6 +163,7 @@ def fit_stored(installation: Installation, name: str) -> None:
         scorer, old = installation.scorer(state, name), state.catalog.fits.get(name)
         with _update(Runner(engine, installation.progress), scorer, old) as update:
             if update is None:
+                _confirm(installation, name)
                 return
             with installation.progress("Storing", None), installation.change(fits=True) as catalog:
                 tables = _table_names(installation, catalog, name, [*update.kept, *update.replaced])
@@ -165,6 +177,8 @@ def fit_stored(installation: Installation, name: str) -> None:
                     definitions.define_functions(
                         installation, catalog, *relations.same_model(catalog, name)
                     )
+                else:
+                    definitions.define_status(installation, catalog)
         if old and (unused := set(old.tables.values()) - set(tables.values())):
             with installation.change() as catalog:
                 for table in unused:

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from recsql.engines.base import Engine
+from recsql.engines.base import Engine, Function
 from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, Source
-from recsql.state import relations, rights
+from recsql.state import health, relations, rights
 from recsql.state.catalog import Catalog, Fit
 from recsql.state.functions import VERBS, function_name, functions
 from recsql.state.installation import Installation
@@ -21,11 +21,15 @@ def input_view(catalog: Catalog, name: str) -> str:
     return f"recsql_{name}_{catalog.suffix}"
 
 
+def _can_store_views(engine: Engine, catalog: Catalog) -> bool:
+    if catalog.origin:
+        return engine.can_store_view_of(catalog.origin.ratings.name)
+    return engine.stores_ratings
+
+
 def define_views(installation: Installation, catalog: Catalog) -> None:
     engine = installation.engine
-    if catalog.origin and not engine.can_store_view_of(catalog.origin.ratings.name):
-        return
-    if not catalog.origin and not engine.stores_ratings:
+    if not _can_store_views(engine, catalog):
         return
     data = installation.data(catalog, engine.name_in_view)
     views = {}
@@ -77,6 +81,7 @@ def define_functions(installation: Installation, catalog: Catalog, *models: str)
     engine = installation.engine
     if not engine.stores_functions:
         return
+    define_status(installation, catalog)
     data = installation.data(catalog, engine.stored_name)
     if engine.functions_need_views:
         data = data.bind({n: Source(engine.stored_name([input_view(catalog, n)])) for n in _INPUTS})
@@ -102,6 +107,21 @@ def _publish(installation: Installation, catalog: Catalog, scorer: Scorer, fit: 
     views = {f"{scorer.name}_{key}": shown.render(stage) for key, stage in published.items()}
     store_views(installation, catalog, views, foreign=False)
     fit.views = list(dict.fromkeys([*fit.views, *views]))
+
+
+def define_status(installation: Installation, catalog: Catalog) -> None:
+    """The view holds the time of each fit, so it must be defined again after every fit."""
+    engine = installation.engine
+    if not _can_store_views(engine, catalog):
+        return
+    select = health.query(
+        catalog, installation.data(catalog, engine.name_in_view), engine.name_in_view
+    )
+    if engine.guard:
+        installation.claim(catalog, {health.FUNCTION: "function"})
+        engine.create_function(Function(health.FUNCTION, [], health.COLUMNS, select))
+        select = f"select * from {engine.name([health.FUNCTION])}()"
+    store_views(installation, catalog, {health.VIEW: select})
 
 
 def define_guard(installation: Installation, catalog: Catalog) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from recsql.engines.base import Engine, Owned, SourceQueries
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import step
-from recsql.state import relations
+from recsql.state import health, relations
 from recsql.state.catalog import Catalog
 
 _BOOKKEEPING = ("recsql_catalog", "recsql_version", "recsql_passes")
@@ -15,7 +15,8 @@ def owned(engine: Engine, catalog: Catalog) -> Owned:
     lists = [parts for parts in catalog.outputs if parts not in catalog.borrowed]
     current = [parts for parts in catalog.outputs if parts not in catalog.histories]
     our_lists = [parts[-1] for parts in current if engine.is_ours(parts[:1])]
-    shared = [name for name in (*_BOOKKEEPING, "items", *our_lists) if name in catalog.objects]
+    shared = [*_BOOKKEEPING, "items", health.VIEW, *our_lists]
+    shared = [name for name in shared if name in catalog.objects]
     tables = [name for name, kind in catalog.objects.items() if kind == "table"]
     ratings, items = source_tables(catalog)
     return Owned(
