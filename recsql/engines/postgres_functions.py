@@ -23,7 +23,8 @@ PLPGSQL = (
 INNER = "recsql_run_"
 _BY_INDEX = "set enable_seqscan = off set enable_mergejoin = off set enable_incremental_sort = off"
 _OVERLOADS = {"id": ["text", "numeric"], "uuid_id": ["text", "numeric", "uuid"]}
-_AS_TEXT = {"numeric": "pg_catalog.trim_scale({})::text", "uuid": "{}::text"}
+_ANY = "anycompatible"
+_AS_TEXT = {"numeric": "pg_catalog.trim_scale({})::text", "uuid": "{}::text", _ANY: "{}::text"}
 _WIDER = {"int2": "int8", "int4": "int8", "varchar": "text", "bpchar": "text"}
 _IN_USE = psycopg.errors.DependentObjectsStillExist
 
@@ -39,9 +40,9 @@ class PostgresFunctions(PostgresConnection, Functions):
         """An inner function does the work with its owner's rights, and takes ids as text. Callers
         use plain SQL functions, which fetch their pass and call it. There is one for each way to
         give the ids: as text, a number or a UUID."""
-        choices = [_OVERLOADS.get(p.type, [p.type]) for p in function.parameters]
+        choices = map(_accepted_types, function.parameters)
         statements = [
-            self._inner(function, [kinds[0] for kinds in choices]),
+            self._inner(function),
             *(self._outer(function, kinds) for kinds in itertools.product(*choices)),
         ]
         with self.transaction():
@@ -50,7 +51,8 @@ class PostgresFunctions(PostgresConnection, Functions):
                 self._drop_function(function.name)  # Its columns have changed.
                 self.run("; ".join(statements))
 
-    def _inner(self, function: Function, kinds: Sequence[str]) -> str:
+    def _inner(self, function: Function) -> str:
+        kinds = ["text" if p.type in _OVERLOADS else p.type for p in function.parameters]
         declared = ", ".join([*map(postgres_programs.sql_type, kinds), "jsonb"])
         program = postgres_programs.program(function, POSTGRES.quote(self.schema))
         return (
@@ -181,6 +183,13 @@ class PostgresFunctions(PostgresConnection, Functions):
             f"(select present.* from (select {nulls}) as dropped, "
             f"lateral (select {columns} from {table} as recsql_row) as present)"
         )
+
+
+def _accepted_types(parameter: Parameter) -> list[str]:
+    """An optional id has no overloads, since a call that left it out would match them all."""
+    if parameter.type not in _OVERLOADS:
+        return [parameter.type]
+    return [_ANY] if parameter.default else _OVERLOADS[parameter.type]
 
 
 def _result(function: Function) -> str:

@@ -62,21 +62,17 @@ def test_max_age_fails_until_the_next_fit_even_if_no_row_has_changed(tmp_path):
     path = tmp_path / "shop.duckdb"
     with recsql.connect(path) as db:
         db.load(RATINGS)
-    assert (
-        "No model is fitted" in run_cli("status", "-d", path, "--max-age", "26h", code=1).output
-    )
-    run_cli("fit", "-d", path, "--model", "popular")
-    run_cli("status", "-d", path, "--max-age", "26h")
+    assert "No model is fitted" in run_cli("status", path, "--max-age", "26h", code=1).output
+    run_cli("fit", path, "--model", "popular")
+    run_cli("status", path, "--max-age", "26h")
     with recsql.connect(path) as db:
         catalog = json.loads(db.sql("select * from recsql_catalog").iloc[0, -1])
         two_days_ago = str(pd.Timestamp.now("UTC").floor("s") - pd.Timedelta(days=2))
         then = catalog["fits"]["popular"]["fitted_at"]
-        db.sql(
-            f"update recsql_catalog set state = replace(state, '{then}', '{two_days_ago}')"
-        )
-    late = run_cli("status", "-d", path, "--max-age", "26h", code=1)
+        db.sql(f"update recsql_catalog set state = replace(state, '{then}', '{two_days_ago}')")
+    late = run_cli("status", path, "--max-age", "26h", code=1)
     assert f"popular was last fitted at {two_days_ago}" in late.output
-    run_cli("status", "-d", path, "--max-age", "3d")
-    run_cli("fit", "-d", path, "--model", "popular")
-    run_cli("status", "-d", path, "--max-age", "26h")
-    assert "such as 26h" in run_cli("status", "-d", path, "--max-age", "26", code=2).output
+    run_cli("status", path, "--max-age", "3d")
+    run_cli("fit", path, "--model", "popular")
+    run_cli("status", path, "--max-age", "26h")
+    assert "such as 26h" in run_cli("status", path, "--max-age", "26", code=2).output

@@ -225,7 +225,9 @@ def test_similar_items_for_a_user(shop):
     assert sorted(found["similarity"]) == sorted(alike["similarity"])
     in_sql = shop.sql("select * from auto_similar(2, 6, for_user := 7)")
     assert_same(in_sql, found.drop(columns="title"))
+    assert_same(shop.sql("select * from auto_similar(2, 6, for_user := '7')"), in_sql)
     plain = shop.sql("select * from auto_similar('2', 6, for_user := null)")
+    assert_same(shop.sql("select * from auto_similar(2, 6)"), plain)
     assert_same(plain, shop.similar(2, 6).drop(columns="title"))
 
 
