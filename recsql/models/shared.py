@@ -66,12 +66,12 @@ def bias_settings(rounds: int, user: float, item: float) -> dict[str, Setting]:
 
 
 def sample(unsampled: str, settings: Settings) -> Node:
-    return unsampled if settings["max_items"] is None else step("sampled", unsampled=unsampled)
+    return unsampled if settings.get("max_items") is None else step("sampled", unsampled=unsampled)
 
 
 def faded(name: str, rows: Node, settings: Settings, user_events: str = "all_user_events") -> Nodes:
     """Bind a name to some strengths, which a half_life fades by the age of their user_events."""
-    if settings["half_life"] is None:
+    if settings.get("half_life") is None:
         return {name: rows}
     own = user_events == "history"
     return {
@@ -109,7 +109,7 @@ def same_for_everyone(item_scores: str) -> Nodes:
 
 def clock(settings: Settings) -> tuple[str, ...]:
     """The stage that a half_life needs."""
-    return () if settings["half_life"] is None else ("clock",)
+    return () if settings.get("half_life") is None else ("clock",)
 
 
 def neighbours(default: int, meaning: str, search: Sequence[int] = ()) -> Setting:
