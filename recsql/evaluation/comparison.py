@@ -27,6 +27,7 @@ from recsql.state.installation import Installation
 
 # What each task's gains are measured against, unless the caller chooses.
 _RIVALS = {"rating": "baseline", "ranking": "popular"}
+_REPEATING = {"include_rated", "max_repeats"}
 _MEASURED = [*METRICS["rating"], *METRICS["ranking"]]
 _GAINS = [f"{metric}_gain" for metric in HEADLINES.values()]
 COLUMNS = [
@@ -53,15 +54,10 @@ def evaluate(
     liked: float | None = None,
     repeats: bool = False,
     hit_events: Any = None,
-    where: str | None = None,
-    candidates: Any = None,
-    exclude: Any = None,
-    exclude_events: Any = None,
-    min_ratings: int | None = None,
-    max_per: tuple[str, int] | None = None,
     task: str | None = None,
     seed: int = 0,
     report: str | os.PathLike[str] | None = None,
+    **list_options: Any,
 ) -> pd.DataFrame:
     """One row of metrics per model, as docs/evaluation.md describes. Nothing stored changes.
 
@@ -71,9 +67,9 @@ def evaluate(
     options = {
         k: v
         for k, v in locals().items()
-        if k not in ("installation", "models", "against", "task", "report")
+        if k not in ("installation", "models", "against", "task", "report", "list_options")
     }
-    protocol = Protocol.checked(**options)
+    protocol = Protocol.checked(**options, **list_options)
     task = None if task is None else one_of("task", task, tuple(METRICS))
     path = None if report is None else document.destination(report)
     chosen = None if models is None else _labelled(installation, models)
@@ -120,7 +116,8 @@ def as_model(installation: Installation, model: Any) -> Model:
 def unfitted(installation: Installation, given: Any) -> Scorer:
     """A model's settings on this database, without any fit that it has."""
     model, state = as_model(installation, given), installation.state()
-    return relations.scorer(state.catalog, state.data, model.name, model.algorithm, model.settings)
+    declared = model.name, model.algorithm, model.settings
+    return relations.scorer(state.catalog, state.data, *declared, options=model.list_options)
 
 
 def _labelled(installation: Installation, models: Any) -> dict[str, Any]:
@@ -159,20 +156,25 @@ def _trials(
 ) -> tuple[dict[str, Trial], dict[str, str]]:
     """The trials by their labels, and the label of the rival in each task that is scored.
 
-    Besides the given models, there is a trial for `against`, for the usual rival of each task, and
-    for `trending` if lists are scored.
+    Besides the given models, there is a trial for each of them without its boost, for `against`,
+    for the usual rival of each task, and for `trending` if lists are scored.
     """
 
     def trial(model: Any) -> Trial:
         scorer = unfitted(installation, model)
         if task == "rating" and not scorer.rates:
             raise RecsqlError(f"{scorer.name} ranks items and predicts no ratings. Leave out task.")
-        if scorer.algorithm.repeats and not protocol.repeats:
+        repeats = scorer.algorithm.repeats or scorer.list_options.keys() & _REPEATING
+        if repeats and not protocol.repeats:
             advise(f"{scorer.name} suggests repeats, which count only with repeats=True.")
         both = scorer.rates and task == "ranking"
         return Trial(scorer, tuple(METRICS) if both else (scorer.algorithm.task,))
 
-    trials = {label: trial(model) for label, model in models.items()}
+    trials = {}
+    for label, model in models.items():
+        trials[label] = given = trial(model)
+        if "ranking" in given.tasks and "boost" in protocol.filters.over(given.scorer):
+            trials[f"{label} without boost"] = Trial(given.scorer, ("ranking",), is_boosted=False)
     scored = [kind for kind in METRICS if any(kind in each.tasks for each in trials.values())]
     rivals = {kind: _RIVALS[kind] for kind in scored}
     if against is not None:

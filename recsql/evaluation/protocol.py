@@ -60,6 +60,8 @@ class Protocol:
             raise RecsqlError(f"A test set takes the place of a split. Leave out split={split!r}.")
         if not isinstance(given.repeats, bool):
             raise RecsqlError(f"repeats must be True or False, not {given.repeats!r}.")
+        if filters.get("max_repeats") and not given.repeats:
+            raise RecsqlError("max_repeats goes with repeats=True, or no repeat could be a hit.")
         liked = given.liked
         protocol = cls(
             split if given.test is None else "given",

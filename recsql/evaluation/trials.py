@@ -11,6 +11,7 @@ from recsql.evaluation.splits import Fold
 from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
 from recsql.lists import pipeline
+from recsql.lists.options import ListOptions
 from recsql.models import scoring
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Node, Plan, Source, step
@@ -32,6 +33,7 @@ class Trial:
 
     scorer: Scorer
     tasks: tuple[str, ...]
+    is_boosted: bool = True
     totals: list[Source] = field(default_factory=list)
     steps: set[Source] = field(default_factory=set)
     hits: Source | None = None
@@ -39,6 +41,10 @@ class Trial:
 
     def run(self, job: Job, fold: Fold, protocol: Protocol) -> None:
         scorer = replace(self.scorer, data=fold.training, tables={})
+        filters = fold.filters
+        if not self.is_boosted:
+            stored = ListOptions(**scorer.list_options).changed(boost=None)
+            scorer, filters = replace(scorer, list_options=stored), filters.changed(boost=None)
         if scorer.rates:
             fitting.require_data(Runner(job.engine, job.progress), scorer)
         for task in self.tasks:
@@ -50,7 +56,7 @@ class Trial:
                 plan = scorer.predictions(plan).bind(scoring.MANY_PAIRS)
                 target, totals = "predictions", "error_totals"
             else:
-                plan = pipeline.user_lists(scorer, protocol.n, fold.filters, plan)
+                plan = pipeline.user_lists(scorer, protocol.n, filters, plan)
                 plan = plan.bind(request="listed_users")
                 target, totals = "lists", "list_totals"
             with job.reading(plan, target) as plan:

@@ -85,7 +85,7 @@ def tune(
             search.run(settings)
     winner = search.best.scorer.settings
     return Tuning(
-        Model(handles.find(installation, algorithm.name, name, winner)),
+        Model(handles.find(installation, start.name, name, winner)),
         {setting: winner[setting] for setting in values},
         metric,
         search.score,
@@ -122,6 +122,7 @@ class _Search:
             protocol,
             metric,
         )
+        self._name = start.name
         self._folds = list(Splitter(job, installation.state().catalog, start, protocol).folds())
         self._shared: set[Source] = set(job.tables.values())
         self._tried: list[dict[str, Any]] = []
@@ -148,7 +149,7 @@ class _Search:
                     yield {**self.best.scorer.settings, name: value}
 
     def run(self, settings: dict[str, Any]) -> None:
-        handle = handles.find(self._installation, self.best.scorer.algorithm.name, None, settings)
+        handle = handles.find(self._installation, self._name, None, settings)
         scorer = unfitted(self._installation, Model(handle))
         trial = Trial(scorer, self.best.tasks)
         for fold in self._folds:

@@ -106,7 +106,8 @@ def _look_up_boost(name: str, expression: str, lookup: Lookup) -> str:
     """Every item's boost is computed once, so that a bad one is an error whoever asks."""
     sources.parsed(name, expression, lookup.plan.dialect, select=False)
     expression = _look_up_expression(name, expression, lookup)
-    lookup.engine.run(rules.with_boosts(lookup.plan, [expression]).render("boosts", "max(boost)"))
+    plan = rules.with_boosts(lookup.plan, [expression], lookup.engine.dialect)
+    lookup.engine.run(plan.render("boosts", "max(boost)"))
     return expression
 
 

@@ -104,11 +104,10 @@ def item_groups(plan: Plan, column: str) -> str:
     return f"select item_id, {number} as item_group from {items} as items"
 
 
-def with_boosts(plan: Plan, expressions: Sequence[str]) -> Plan:
-    """Binds `boosts` to the product of some expressions over `items`."""
-    factors = [
-        plan.dialect.cast(Raw(f"(\n{expression}\n)"), "double") for expression in expressions
-    ]
+def with_boosts(plan: Plan, expressions: Sequence[str], dialect: Dialect) -> Plan:
+    """Binds `boosts` to the product of some expressions over `items`. `dialect` is that of the
+    engine which holds the items, where a job may run on another."""
+    factors = [dialect.cast(Raw(f"(\n{expression}\n)"), "double") for expression in expressions]
     select = (
         f"select item_id, {' * '.join(factors)} as factor from {plan.reference('items')} as items"
     )

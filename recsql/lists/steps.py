@@ -29,7 +29,9 @@ _PURPOSES = step("select distinct purpose from fallback_items union select 'unsc
 def bound(rules: Rules, n: Length) -> Plan:
     plan = rules.plan.set(n=n, unknown_score=UNKNOWN_SCORE)
     plan = plan.bind(barred_pairs=union(rules.barred, "user_id, item_id"))
-    plan = with_boosts(plan, rules.boosts) if rules.boosts else plan.bind(boosts=_NO_BOOSTS)
+    plan = plan.bind(boosts=_NO_BOOSTS)
+    if rules.boosts:
+        plan = with_boosts(plan, rules.boosts, rules.scorer.facts.dialect)
     if rules.allowed:
         others = [step("only_allowed", allowed_pairs=pairs) for pairs in rules.allowed[1:]]
         plan = _passed(plan, "allowed_pairs", rules.allowed[0], others)

@@ -149,7 +149,7 @@ def _in_two_tries(
     plan = plan.bind(first_lists=first.node(first.resolve(target)), everyone=plan.node("request"))
     plan = job.compute(plan, "unfilled_users")
     if not job.count(plan, "unfilled_users"):
-        return plan.bind({target: "first_lists"})
+        return plan.bind({target: plan.node("first_lists")})
     rest = compute(_only_for(plan, plan.node("unfilled_users"), of_users), None)
     full = "select * from first_lists where user_id not in (select user_id from unfilled_users)"
     plan = plan.bind(other_lists=rest.node(rest.resolve(target)), full_lists=step(full))

@@ -243,3 +243,21 @@ def test_the_command_line_has_the_rules(tmp_path):
     assert len(run_cli("rerank", path, "--user", 7, "--items", "1,2,3").stdout.splitlines()) == 4
     twice = run_cli("rank", path, "--where", "price > 1", "--where", "price < 9", code=1)
     assert "Give it once" in twice.stderr
+
+
+def test_evaluate_takes_every_rule_and_shows_what_a_boost_costs(shop):
+    def ndcg(model, **options):
+        return shop.evaluate([model], n=N, **options).set_index("model")["ndcg"]
+
+    rules = {"deny": "sent", "max_per": [("aisle", 2), ("brand", 2)], "allow": "stock"}
+    boosted = ndcg("rp3beta", boost="margin", **rules)
+    assert boosted["rp3beta without boost"] == pytest.approx(ndcg("rp3beta", **rules)["rp3beta"])
+    assert boosted["rp3beta"] != boosted["rp3beta without boost"]
+    shop.model("rp3beta", name="promoted", boost="margin")
+    named, by_call = ndcg("promoted"), ndcg("rp3beta", boost="margin")
+    assert named["promoted"] == pytest.approx(by_call["rp3beta"])
+    assert named["promoted without boost"] == pytest.approx(ndcg("rp3beta")["rp3beta"])
+    assert shop.tune("promoted", grid={"k": [5]}).model.list_options == {"boost": "margin"}
+    with pytest.raises(recsql.RecsqlError, match="goes with repeats=True"):
+        ndcg("rp3beta", max_repeats=1)
+    assert ndcg("rp3beta", max_repeats=1, repeats=True)["rp3beta"] >= 0
