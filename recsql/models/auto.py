@@ -205,6 +205,7 @@ def _learned(weighed: Sequence[Signal], data: Data, values: Mapping[str, object]
 
 def _for_one_user(data: Data) -> Nodes:
     steps: Nodes = {"auto_totals.terms": "terms_of_one", "scores_to_list": "auto_scores_of_one"}
+    steps["user_purposes"] = Step("user_purposes", costly=True)
     if data.dialect.family == "duckdb":  # It skips parts of a table only for a join on one key.
         steps["own_links"] = step("only_items", unfiltered="auto_links", chosen="history")
         steps["link_terms"] = step("link_terms", auto_links="own_links")

@@ -1,34 +1,24 @@
--- For each moment, the 30 items that have most of the newest 400 likes, with three measures:
+-- For each moment, the items that lead among the newest 400 likes, with three measures:
 --   lately      the item's share of those likes
 --   right_now   the same share, when a like with a likes after it weighs (1 + a / 10)^-1.5
---   burst       200 × how far the mean of those two is above 4%, if three of the item's users
---               came after the fit. The fit's own trends have counted any earlier burst.
+--   burst       100 × (lately + right_now - 0.08), if that is above 0 and three of the item's
+--               users came after the fit. The fit's own trends have counted any earlier burst.
 --
 -- A user counts once for an item and an item needs two users, so repeated hits make no trend.
-with pairs as (
+-- It leads if lately + right_now is 0.015 or more, which keeps the rows few.
+-- A rating is a like from the middle of the scale up.
+with likes as (
+    -- Likes at the same time share their places.
     select
-        newest.moment, newest.item_id,
-        max(case
-            when newest.weight > 0 or 2 * newest.rating >= scale.lowest + scale.highest
-                then newest.rated_at
-        end) as rated_at,
-        min(min(newest.rated_at)) over (partition by newest.moment) as oldest,
-        sum(count(*)) over (partition by newest.moment) as n_events
+        newest.moment, newest.item_id, max(newest.rated_at) as rated_at,
+        rank() over (partition by newest.moment order by max(newest.rated_at) desc) as first_place,
+        count(*) over (partition by newest.moment order by max(newest.rated_at) desc) as last_place
     from newest_events as newest
     cross join rating_scale as scale
+    where newest.weight > 0 or 2 * newest.rating >= scale.lowest + scale.highest
     group by
         newest.moment, newest.item_id, newest.user_id,
         case when newest.user_id is null then newest.basket_id end
-),
-
-likes as (
-    -- Likes at the same time share their places. A time that the limit cut through is left out.
-    select
-        moment, item_id, rated_at,
-        rank() over (partition by moment order by rated_at desc) as first_place,
-        count(*) over (partition by moment order by rated_at desc) as last_place
-    from pairs
-    where rated_at > oldest or (rated_at = oldest and n_events < :n_newest_events)
 ),
 
 shares as (
@@ -50,7 +40,4 @@ select
     moment, item_id, lately, right_now,
     case when n_since_fit >= 3 then greatest(100 * (lately + right_now) - 8, 0) else 0 end as burst
 from shares
-qualify
-    row_number() over (
-        partition by moment order by grade(lately + right_now) desc, bytewise(item_id)
-    ) <= 30
+where grade(lately + right_now) >= grade(0.015)
