@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import Literal
 
 from recsql.data.reports import LoadReport
+from recsql.jobs.runner import Runner
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models.scoring import Scorer
 from recsql.serving import fitting, status
 from recsql.serving.handles import Handle
 from recsql.state.installation import Installation
@@ -20,7 +22,11 @@ def after_load(installation: Installation, report: LoadReport, fit: Choice) -> L
     stale = _stale(installation)
     wanted = []
     if fit is not False:
-        material = [name for name, share in stale.items() if fit is True or share > _MATERIAL_SHARE]
+        material = [
+            name
+            for name in stale
+            if fit is True or Handle(installation, name).look(_drift) > _MATERIAL_SHARE
+        ]
         wanted = [*report.unfitted, *material]
     for name in (DEFAULT_RANKER, DEFAULT_PREDICTOR) if fit else ():
         fitted = name in installation.state().catalog.fits
@@ -43,11 +49,13 @@ def after_load(installation: Installation, report: LoadReport, fit: Choice) -> L
     )
 
 
-def _stale(installation: Installation) -> dict[str, float]:
-    """For each stale fit, the share of the users whose rows have changed."""
+def _drift(runner: Runner, scorer: Scorer) -> float:
+    """The share of new rows or of new items since the fit, whichever is larger."""
+    (shares,) = runner.rows(fitting.against_fit(scorer.plan, scorer), "drift").rows
+    return float(max(shares))
+
+
+def _stale(installation: Installation) -> list[str]:
     if not installation.state().catalog.fits:
-        return {}
-    found = status.status(installation)
-    return {
-        m["model"]: m["changed_users"] / max(found.users, 1) for m in found.models if m["stale"]
-    }
+        return []
+    return [model["model"] for model in status.status(installation).models if model["stale"]]

@@ -1,9 +1,12 @@
 """Why each item is on a list."""
 
+from recsql.models import shared
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, Source, step
 
-_NO_CAUSES = step("select user_id, item_id, item_id as other_item_id from listed limit 0")
+_NO_CAUSES = step(
+    "select user_id, item_id, item_id as other_item_id, 0 as contribution from listed limit 0"
+)
 _NO_STRENGTHS = step("select user_id, item_id, 0 as strength from listed limit 0")
 _NAMESPACE = "why"
 
@@ -18,12 +21,15 @@ def with_reasons(scorer: Scorer, plan: Plan) -> Plan:
         rates=scorer.rates,
         reason=wording.reason,
         fill_reason=wording.fill_reason,
+        clear_share=wording.clear_share,
     )
     if wording.neighbour == "user" or not scorer.recipe.pair_terms:
         return plan.bind(causes=_NO_CAUSES)
     plan = _with_listed_terms(scorer, plan)
     # A ranker's terms already carry the signs of the user's strengths.
     strengths = "own_strengths" if scorer.rates else "no_strengths"
+    if "chance_pairs" not in scorer.recipe.steps:
+        plan = plan.bind(chance_pairs=shared.NO_PAIRS)
     return plan.bind(
         causes=step("causes", terms=f"{_NAMESPACE}/explained_terms", own_strengths=strengths),
         no_strengths=_NO_STRENGTHS,

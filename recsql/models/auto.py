@@ -173,6 +173,7 @@ def _similarity() -> Nodes:
         "opinions": Step("sampled", {"unsampled": "strengths"}, {"max_items": _OUTSIZE_USER}),
         "audience_proposals": blockwise("audience_proposals"),
         "neighbours": "auto_similarities",
+        "chance_pairs": step("chance_pairs"),
     }
 
 
@@ -260,7 +261,7 @@ def _auto(settings: Settings, data: Data) -> Recipe:
         ),
         "pair_work": step("fit_work"),
     }
-    optional = {"visit_purpose": _WITHOUT_VISITS}
+    optional = {"visit_purpose": _WITHOUT_VISITS, "chance_pairs": {"chance_pairs": shared.NO_PAIRS}}
     # Given weights for the newest rows apply without a fit too.
     if not (given.get("right_now") or given.get("lately")):
         optional["newest_weights"] = _WITHOUT_NEWEST_ROWS
@@ -268,7 +269,7 @@ def _auto(settings: Settings, data: Data) -> Recipe:
     stages = ("clock", *_OF_ITEMS, "auto_similarities", "auto_weights", "link_weights")
     return Recipe(
         steps,
-        (*stages, "visit_purpose", "newest_weights", "auto_priors", "auto_links"),
+        (*stages, "chance_pairs", "visit_purpose", "newest_weights", "auto_priors", "auto_links"),
         values,
         learned={} if given else _learned(weighed, data, values),
         optional=optional,
@@ -278,7 +279,7 @@ def _auto(settings: Settings, data: Data) -> Recipe:
             "auto_links": "new_item_links",
             "auto_similarities": "new_item_similarities",
         },
-        wording=Wording(base="base", reason="popular", fill_reason="trending"),
+        wording=Wording(base="base", reason="popular", fill_reason="trending", clear_share=0.15),
         shortcuts=Shortcuts(fitted_list=_for_one_user(data)),
         fills_similar=True,
         published={"weights": "weights_by_name"},

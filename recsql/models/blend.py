@@ -64,7 +64,8 @@ class _Member:
         """Those that its scores need, which leaves out what only `similar` does."""
         plan = self._asked(self.scorer.live)
         needed = set(plan.closure(*self._outputs, stop=self._shared)) - self._shared
-        needed.update(self.scorer.recipe.optional)
+        # An optional stage that is never stored would always switch its steps off.
+        needed.update(s for s, steps in self.scorer.recipe.optional.items() if s not in steps)
         return [stage for stage in self.scorer.stages if plan.resolve(stage) in needed]
 
     @cached_property

@@ -77,6 +77,8 @@ class Wording:
     reason: str = "suits your taste"
     #: Why an item is listed when it only fills the list.
     fill_reason: str = "popular"
+    #: The share of a score that one of the user's items must bring, to be called its cause.
+    clear_share: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ NO_TOTALS = step(
     "select user_id, item_id, cast(0 as double) as raw_score, 0 as support, 0 as factor "
     "from history limit 0"
 )
+NO_PAIRS = step("select item_id, item_id as other_item_id from popular_items limit 0")
 
 
 def common(data: Data) -> Nodes:

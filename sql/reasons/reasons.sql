@@ -20,7 +20,10 @@ select
     end as because
 from listed
 left join causes
-    on listed.user_id = causes.user_id and listed.item_id = causes.item_id
+    on
+        listed.user_id = causes.user_id and listed.item_id = causes.item_id
+        -- Where no own item speaks clearly, the item is listed for its standing.
+        and grade(causes.contribution) >= grade(:clear_share * coalesce(listed.raw_score, 0))
 left join action_phrases as actions
     on causes.user_id = actions.user_id and causes.other_item_id = actions.item_id
 left join items on actions.item_id = items.item_id
