@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, calls, engines, scale, serving, versus
+from benchmarks import accuracy, calls, engines, replay, scale, serving, versus
 
 PERFORMANCE = {
     "predictions": versus.predictions,
@@ -23,11 +23,11 @@ PERFORMANCE = {
     "text": versus.text,
     "vectors": versus.vectors,
 }
-SECTIONS = PERFORMANCE | {"accuracy": accuracy.accuracy}
+SECTIONS = PERFORMANCE | {"accuracy": accuracy.accuracy, "replay": replay.replay}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "sections", nargs="*", help=f"Of {', '.join(SECTIONS)}. Default: all but the last."
+    "sections", nargs="*", help=f"Of {', '.join(SECTIONS)}. Default: all but the last two."
 )
 parser.add_argument("--data", default="ml-1m", help="The data set, where a section uses one.")
 parser.add_argument("--repeat", type=int, default=3, help="Runs of each short job.")

@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 _SWITCHES = {"true": True, "false": False}
 
 split_options = common.together(
-    click.option("--split", help="time, last, random or kfold. Default: by time, with times."),
+    click.option("--split", help="time, replay, last, random or kfold. Default: time, with times."),
     click.option("--test", help="A file or table of test rows, in place of a split."),
     click.option(
         "--test-option", "test_options", multiple=True, help="How to read --test: item=sku."
     ),
     click.option("--test-size", type=float, help="The share that random and time hold out: 0.2."),
-    click.option("--folds", type=int, help="With kfold: how many. Default: 5."),
+    click.option("--folds", type=int, help="With kfold or replay: how many. Default: 5."),
     click.option("--last", type=int, help="With last: rows or baskets per user. Default: 1."),
     click.option("--cutoff", help="With time: hold out everything from this time on."),
     click.option("-n", "--n", type=int, help="The length of a list. Default: 10."),
