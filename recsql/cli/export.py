@@ -17,6 +17,7 @@ from recsql.export.options import TIME_UNITS
 @click.option("--table", required=True, help="The source table; with --dbt, also ref('name').")
 @click.option("--dialect", type=click.Choice(DIALECTS), help="Default: duckdb.")
 @click.option("--model", multiple=True, help="Repeatable; add settings as item_knn:k=5.")
+@click.option("--weights-from", help="A database whose fitted weights and named models are used.")
 @click.option("--schema", help="The schema of the result.")
 @click.option("--into", help="The result's name. Default: recommendations or similar_items.")
 @click.option("--output", "-o", type=Path, help="Write the script to this file.")
@@ -39,7 +40,7 @@ from recsql.export.options import TIME_UNITS
 def export(table: str, output: Path | None, folder: Path | None, **options: Any) -> None:
     """Write a SQL script or dbt package that makes everyone's lists without recsql.
 
-    No database is read, so name the columns unless they are user_id, item_id and rating.
+    Your tables are not read, so name the columns unless they are user_id, item_id and rating.
     """
     chosen = common.filters(options) | common.given(options, [*options])
     chosen["model"] = [common.parse_model(text) for text in chosen.get("model", ())]

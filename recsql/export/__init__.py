@@ -24,7 +24,8 @@ def dbt(
     folder: str | os.PathLike[str], table: str, *, dialect: str | None = None, **options: Any
 ) -> Path:
     """Write a dbt package and return its folder. Without a dialect, it suits both DuckDB and
-    PostgreSQL. `table` and `items` may be `ref('name')` or `source('name', 'table')`."""
+    PostgreSQL. `table`, `items`, `allow` and `deny` may be `ref('name')` or
+    `source('name', 'table')`."""
     dialects = [dialect_named(name) for name in ([dialect] if dialect else ["duckdb", "postgres"])]
     path = Path(folder).expanduser()
     packages.write(path, packages.files(Options.of(table, options), dialects))

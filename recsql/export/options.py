@@ -6,15 +6,15 @@ from typing import Any
 
 from recsql.checks import check_number, check_options, checked, checked_scale, listed
 from recsql.errors import RecsqlError
+from recsql.export import choices
+from recsql.export.choices import Choice, Chosen
 from recsql.lists.options import OPTIONS, ListOptions, options_of
-from recsql.models import ALGORITHMS, DEFAULT_RANKER, scoring
+from recsql.models import DEFAULT_RANKER, scoring, sources
 from recsql.plans.dialects import DIALECTS, OWN_TYPE, Dialect
 from recsql.state import event_types
 from recsql.state.catalog import Catalog, ForeignTable, Origin
 
-Choice = str | tuple[str, Mapping[str, Any]]
-"""An algorithm's name, alone or with its settings."""
-
+PAIR_OPTIONS = ("allow", "deny")
 TIME_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -50,22 +50,40 @@ class Options:
     n: int = 10
     users: Any = None
     similar: bool = False
-    #: The options of each list, such as `where`.
+    #: A database, or what `connect` takes, whose fitted weights and stored models are used.
+    weights_from: Any = None
+    #: The options of each list, such as `where`. This field and the later ones are worked out.
     lists: ListOptions = field(default_factory=ListOptions)
+    models: Sequence[Chosen] = ()
+    #: The columns of the items that a model reads unless its settings name others.
+    text_columns: Sequence[str] = ("title",)
 
     @classmethod
     def of(cls, table: str, given: Mapping[str, Any]) -> "Options":
-        check_options(given, [*(each.name for each in fields(cls)[1:-1]), *OPTIONS])
+        check_options(given, [*(each.name for each in fields(cls)[1:-3]), *OPTIONS])
         own = {name: value for name, value in given.items() if name not in OPTIONS}
         lists = ListOptions.checked("rank", {n: v for n, v in given.items() if n in OPTIONS})
         options = replace(checked(cls)(table, **own), lists=lists)
-        if not options.items and lists.reads_items:
-            raise RecsqlError("where and max_per read the items' columns. Name a table: --items.")
+        with choices.opened(options.weights_from) as db:
+            options = replace(options, models=choices.chosen(options.model, db))
+            if db:
+                options = options._with_defaults_of(db.installation.state().catalog)
+        if not options.items and any(each.reads_items for each in options.all_lists):
+            raise RecsqlError(
+                "where, boost and max_per read the items' columns. Name their table with --items."
+            )
+        for name in PAIR_OPTIONS:
+            if name in lists and not sources.is_in_database(lists[name]):
+                raise RecsqlError(
+                    f"An export reads only the database, so {name} must be a table or a SELECT. "
+                    "Put these rows in a table first."
+                )
         if not table.strip():
             raise RecsqlError(f"table names the source, such as sales.reviews, not {table!r}.")
         if options.event_weights and "event" not in options.columns():
             raise RecsqlError("event_weights needs the column of event types. Name it: --event.")
-        if "exclude_events" in lists and "event" not in options.columns():
+        excludes_events = any("exclude_events" in each for each in options.all_lists)
+        if excludes_events and "event" not in options.columns():
             raise RecsqlError("exclude_events needs the column of event types. Name it: --event.")
         if options.user == "none" and not (options.basket and options.similar):
             raise RecsqlError("Lists for users need a user column. Name it with --user.")
@@ -77,22 +95,33 @@ class Options:
             raise RecsqlError(f"time_unit is one of {', '.join(TIME_UNITS)}, and needs --time.")
         return options
 
-    def models(self) -> list[tuple[str, dict[str, Any]]]:
-        """Each algorithm with its checked settings, once."""
-        given: Any = self.model
-        single = isinstance(given, str) or (len(given) == 2 and isinstance(given[1], Mapping))
-        found = []
-        for choice in [given] if single else given or [DEFAULT_RANKER]:
-            name, settings = (choice, {}) if isinstance(choice, str) else choice
-            if name not in ALGORITHMS:
-                raise RecsqlError(f"There is no model {name!r}. Models: {', '.join(ALGORITHMS)}.")
-            if (chosen := (name, ALGORITHMS[name].check(settings))) not in found:
-                found.append(chosen)
-        return found
+    def _with_defaults_of(self, catalog: Catalog) -> "Options":
+        """Read the rows as that database does, so that its weights mean the same."""
+        options = replace(self, scale=self.scale or checked_scale(catalog.scale))
+        if self.items and catalog.text_columns:
+            options = replace(options, text_columns=catalog.text_columns)
+        if "event" in self.columns():
+            given = event_types.checked(self.event_weights)
+            options = replace(options, event_weights=catalog.event_weights | given)
+        return options
+
+    @property
+    def all_lists(self) -> list[ListOptions]:
+        """The options that are given, and those that each model has stored."""
+        return [self.lists, *(model.lists for model in self.models)]
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The names of the user's tables that are read, by what they are read for."""
+        pairs = {name: self.lists[name] for name in PAIR_OPTIONS if name in self.lists}
+        tables = {name: source for name, source in pairs.items() if not sources.is_select(source)}
+        return {"ratings": self.table, **({"items": self.items} if self.items else {}), **tables}
 
     def result_columns(self) -> tuple[str, ...]:
         """The first says whom or what a list is for, and the third what is on it."""
-        lists = ("user_id", *scoring.LIST, *(scoring.REASON if self.lists.reasons else ()))
+        stored = any(model.lists.reasons for model in self.models)
+        reasons = scoring.REASON if self.lists.get("reasons", stored) else ()
+        lists = ("user_id", *scoring.LIST, *reasons)
         return (*(scoring.RELATED if self.similar else lists), "title", "model", "generated_at")
 
     @property
@@ -125,6 +154,7 @@ class Options:
         catalog = Catalog(
             "", "", origin=origin, scale=checked_scale(self.scale), baskets="basket" in columns
         )
+        catalog.text_columns = list(self.text_columns)
         if "event" in columns:
             # SQL looks types up as they are spelled, and addToCart is as usual as add_to_cart.
             joined = {name.replace("_", ""): weight for name, weight in event_types.USUAL.items()}
@@ -135,8 +165,10 @@ class Options:
 
     def _read(self, dialect: Dialect) -> list[str]:
         """The other columns of the items that a filter or a model names."""
-        names = [c for _, settings in self.models() for c in settings.get("columns") or ()]
-        names += self.lists.item_columns(dialect)
+        names = self.lists.item_columns(dialect)
+        for model in self.models:
+            names += model.lists_in(dialect).item_columns(dialect)
+            names += model.settings.get("columns") or self.text_columns
         distinct = {name if dialect.byte_order else name.lower(): name for name in names}
         return [name for name in distinct.values() if name.lower() not in ("item_id", "title")]
 

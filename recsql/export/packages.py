@@ -2,21 +2,21 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from recsql.errors import RecsqlError
-from recsql.export import postgres
+from recsql.export import comments, postgres
+from recsql.export.formatting import JINJA, WIDTH
 from recsql.export.options import Options
-from recsql.export.tables import Table, tables
+from recsql.export.recorder import Table
+from recsql.export.tables import export
 from recsql.plans.dialects import Dialect, split_name
-from recsql.plans.layout import comment
 from recsql.state.installation import VERSION
 
 _SIGNATURE = "Written by `recsql export --dbt`, which replaces this file."
 _CALL = re.compile(r"""(ref|source)\(\s*(['"])[^'"]+\2\s*(,\s*(['"])[^'"]+\4\s*)?\)""")
-# Marks Jinja of ours inside SQL. No user's text can hold it.
-_MARK = "\0"
 _COLUMNS = {
     "user_id": "The user whom the list is for.",
     "rank": "The place in the list, from 1.",
@@ -33,6 +33,17 @@ _COLUMNS = {
     "model": "The model that made the list.",
     "generated_at": "When the list was made.",
 }
+_DROP_STEPS = """\
+{# The steps are tables, so that each is computed once and has statistics. Once the result is built they are dropped. #}
+{% macro drop_steps() %}
+    {% if execute and not var('recsql_keep_steps', false) %}
+        {% for node in graph.nodes.values() if node.resource_type == 'model' and node.name.startswith('PACKAGE__') %}
+            {% set relation = adapter.get_relation(node.database, node.schema, node.alias) %}
+            {% if relation and node.package_name == 'PACKAGE' %}{% do adapter.drop_relation(relation) %}{% endif %}
+        {% endfor %}
+    {% endif %}
+{% endmacro %}
+"""  # noqa: E501
 _NEVER_NULL = ("user_id", "rank", "item_id", "other_item_id", "source", "model", "generated_at")
 
 
@@ -42,7 +53,7 @@ def _escaped(text: str) -> str:
 
 
 def _jinja(sql: str) -> str:
-    pieces = sql.split(_MARK)
+    pieces = sql.split(JINJA)
     return "".join(f"{{{{ {p} }}}}" if i % 2 else _escaped(p) for i, p in enumerate(pieces))
 
 
@@ -59,7 +70,7 @@ def _model(versions: Mapping[str, Table]) -> str:
     """One table's file, with a branch per adapter where they differ."""
     selects = {adapter: _jinja(table.select) for adapter, table in versions.items()}
     first, *others = selects
-    head = comment(versions[first].about)
+    head = comments.written(versions[first].about)
     if len(set(selects.values())) == 1:
         return f"{head}{selects[first]}\n"
     branches = "".join(
@@ -71,21 +82,41 @@ def _model(versions: Mapping[str, Table]) -> str:
     return f"{head}{branches}{{% else %}}\n{refusal}\n{{% endif %}}\n"
 
 
-def _result_config(key: str) -> str:
+def _result_config(options: Options, adapters: Sequence[str]) -> str:
     """dbt's usual rebuild drops a table, and its grants with it. On PostgreSQL the result is
     instead emptied and filled in one transaction."""
-    empty = f"{postgres.allow_deletes('{{ this }}')}; delete from {{{{ this }}}}"
-    settings = {
-        "materialized": "incremental",
-        "incremental_strategy": "append",
-        "on_schema_change": "sync_all_columns",
-        "pre_hook": f"{{% if is_incremental() %}}{empty}{{% endif %}}",
-        "post_hook": postgres.add_index("{{ this }}", key),
-    }
-    listed = ",\n".join(f"    {name}={_text(value)}" for name, value in settings.items())
+    package = _package(options)
+    drop_steps = _text(f"{{{{ {package}.drop_steps() }}}}")
+    configs = dict.fromkeys(adapters, f"{{{{ config(post_hook={drop_steps}) }}}}")
+    if "snowflake" in configs:
+        configs["snowflake"] = f"{{{{ config(copy_grants=true, post_hook={drop_steps}) }}}}"
+    if "postgres" in configs:
+        configs["postgres"] = (
+            "{{ config(\n"
+            '    materialized="incremental", incremental_strategy="append", '
+            'on_schema_change="sync_all_columns", unlogged=false,\n'
+            f'    pre_hook="{{{{ {package}.delete_old_lists() }}}}",\n'
+            f'    post_hook=["{{{{ {package}.add_index() }}}}", {drop_steps}]\n'
+            ") }}"
+        )
+    if len(configs) == 1:
+        return f"{configs[adapters[0]]}\n"
+    return "".join(
+        f"{{% if target.type == '{adapter}' %}}\n{config}\n{{% endif %}}\n"
+        for adapter, config in configs.items()
+    )
+
+
+def _macros(options: Options, adapters: Sequence[str]) -> str:
+    text = _DROP_STEPS.replace("PACKAGE", _package(options))
+    if "postgres" not in adapters:
+        return text
+    allow_deletes = postgres.allow_deletes("{{ this }}")
+    add_index = postgres.add_index("{{ this }}", options.result_columns()[0])
     return (
-        f"{{% if target.type == 'postgres' %}}\n{{{{ config(\n{listed}\n) }}}}\n"
-        "{% elif target.type == 'snowflake' %}\n{{ config(copy_grants=true) }}\n{% endif %}\n"
+        f"{text}\n{{% macro delete_old_lists() %}}\n{{% if is_incremental() %}}\n"
+        f"{allow_deletes};\ndelete from {{{{ this }}}}\n{{% endif %}}\n{{% endmacro %}}\n\n"
+        f"{{% macro add_index() %}}\n{add_index}\n{{% endmacro %}}\n"
     )
 
 
@@ -101,8 +132,10 @@ def _text(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _project(options: Options, dialects: Sequence[Dialect], inputs: Mapping[str, str]) -> str:
-    lines = [f"name: {_package(options)}", f"version: {_text(VERSION)}", "config-version: 2", ""]
+def _project(options: Options, dialects: Sequence[Dialect], notes: Sequence[str]) -> str:
+    inputs = options.inputs
+    lines = [f"# {line}" for note in notes for line in textwrap.wrap(note, WIDTH)]
+    lines += [f"name: {_package(options)}", f"version: {_text(VERSION)}", "config-version: 2", ""]
     lines += ["# Set these in your own project to a ref(), a source() or a table's name.", "vars:"]
     lines += [f"  recsql_{r}: {_text(_variable(t, dialects[0]))}" for r, t in inputs.items()]
     lines += ["", "models:", f"  {_package(options)}:", "    +materialized: table"]
@@ -110,7 +143,9 @@ def _project(options: Options, dialects: Sequence[Dialect], inputs: Mapping[str,
         lines.append(f"    +schema: {_text(_escaped(options.schema))}")
     if any(dialect.name == "postgres" for dialect in dialects):
         on_postgres = "{{% if target.type == 'postgres' %}}{}{{% endif %}}".format
-        lines.append(f"    +pre-hook: {_text(on_postgres('set local jit = off'))}")
+        settings = "set local jit = off; set local work_mem = '64MB'"
+        lines.append(f"    +pre-hook: {_text(on_postgres(settings))}")
+        lines.append("    +unlogged: true")
         lines.append(f"    +post-hook: {_text(on_postgres('analyze {{ this }}'))}")
     return "\n".join(lines) + "\n"
 
@@ -119,7 +154,14 @@ def _properties(options: Options, steps: Sequence[Table]) -> str:
     lines = ["version: 2", "", "models:"]
     for table in steps:
         lines += [f"  - name: {_model_name(options, table.name)}"]
-        lines += [f"    description: {_text(' '.join(table.about.split()))}"]
+        description = _text(_escaped(comments.first_sentence(table.about)))
+        lines += textwrap.wrap(
+            f"description: {description}",
+            WIDTH,
+            initial_indent=" " * 4,
+            subsequent_indent=" " * 6,
+            break_on_hyphens=False,
+        )
     lines.append("    columns:")
     for column in options.result_columns():
         lines += [f"      - name: {column}", f"        description: {_text(_COLUMNS[column])}"]
@@ -137,25 +179,26 @@ def _unique(options: Options, column: str) -> str:
 
 def files(options: Options, dialects: Sequence[Dialect]) -> dict[str, str]:
     """The text of each file, by its path."""
-    named = {"ratings": options.table, "items": options.items}
-    inputs = {role: table for role, table in named.items() if table}
-    variables = {role: f"{_MARK}var('recsql_{role}'){_MARK}" for role in inputs}
-    if _MARK in options.lists.get("where", ""):
-        raise RecsqlError("where holds a NUL character, which a database cannot store.")
+    variables = {role: f"{JINJA}var('recsql_{role}'){JINJA}" for role in options.inputs}
+    for name, value in options.lists.items():
+        if isinstance(value, str) and JINJA in value:
+            raise RecsqlError(f"{name} holds a NUL character, which a database cannot store.")
 
     def spell(table: str) -> str:
-        return f"{_MARK}ref('{_model_name(options, table)}'){_MARK}"
+        return f"{JINJA}ref('{_model_name(options, table)}'){JINJA}"
 
-    steps = {dialect.name: tables(options, dialect, variables, spell) for dialect in dialects}
+    adapters = [dialect.name for dialect in dialects]
+    exports = [export(options, dialect, variables, spell) for dialect in dialects]
     columns = options.result_columns()
     written = {
-        "dbt_project.yml": _project(options, dialects, inputs),
-        "models/recsql.yml": _properties(options, steps[dialects[0].name]),
+        "dbt_project.yml": _project(options, dialects, exports[0].notes),
+        "models/recsql.yml": _properties(options, exports[0].tables),
+        "macros/hooks.sql": _macros(options, adapters),
         **{f"tests/{_package(options)}__unique_{c}.sql": _unique(options, c) for c in columns[1:3]},
     }
-    for versions in zip(*steps.values(), strict=True):
-        model = _model(dict(zip(steps, versions, strict=True)))
-        config = _result_config(columns[0]) if versions[0].name == options.result else ""
+    for versions in zip(*(each.tables for each in exports), strict=True):
+        model = _model(dict(zip(adapters, versions, strict=True)))
+        config = _result_config(options, adapters) if versions[0].name == options.result else ""
         written[f"models/{_model_name(options, versions[0].name)}.sql"] = config + model
     return {
         path: f"{'#' if path.endswith('.yml') else '--'} {_SIGNATURE}\n{text}"

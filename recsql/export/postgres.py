@@ -7,7 +7,7 @@ from recsql.plans.dialects import POSTGRES
 
 
 def _when(condition: str, statement: str) -> str:
-    return "do " + POSTGRES.literal(f"begin if {condition} then {statement}; end if; end")
+    return "do " + POSTGRES.literal(f"begin if {condition}\nthen {statement}; end if; end")
 
 
 def _oid(table: str) -> str:
@@ -21,7 +21,7 @@ def add_schema(schema: str) -> str:
 
 def add_index(table: str, key: str) -> str:
     return _when(
-        "not exists (select from pg_index join pg_attribute on attrelid = indrelid "
+        "not exists (select from pg_index join pg_attribute on attrelid = indrelid\n"
         f"and attnum = indkey[0] where indrelid = {_oid(table)} and attname = '{key}')",
         f"create index on {table} ({key}, rank)",
     )
@@ -30,8 +30,8 @@ def add_index(table: str, key: str) -> str:
 def allow_deletes(table: str) -> str:
     """A published table refuses `delete` until it has a replica identity."""
     return _when(
-        "exists (select from pg_publication_tables join pg_class on relname = tablename "
-        f"and relnamespace = to_regnamespace(quote_ident(schemaname)) where oid = {_oid(table)} "
+        "exists (select from pg_publication_tables join pg_class on relname = tablename\n"
+        f"and relnamespace = to_regnamespace(quote_ident(schemaname)) where oid = {_oid(table)}\n"
         "and relreplident = 'd' and pg_get_replica_identity_index(oid) is null)",
         f"alter table {table} replica identity full",
     )

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from recsql import ids
 from recsql.checks import listed
 from recsql.errors import RecsqlError
-from recsql.export import postgres
-from recsql.export.options import Options
-from recsql.export.tables import Table, spelled, tables
+from recsql.export import comments, postgres
+from recsql.export.options import PAIR_OPTIONS, Options
+from recsql.export.recorder import Table
+from recsql.export.tables import export
 from recsql.plans.dialects import Dialect, Raw, split_name
 from recsql.plans.layout import comment
 from recsql.state.installation import VERSION
@@ -92,10 +93,9 @@ def script(options: Options, dialect: Dialect, into: str) -> str:
     schema = schema or (split_name(options.schema) if options.schema else [])
     if dialect.name == "bigquery" and not schema:
         raise RecsqlError("BigQuery needs a dataset for the result. Name it with --schema.")
-    named = {"ratings": options.table, "items": options.items}
-    inputs = {role: split_name(table) for role, table in named.items() if table}
-    for parts in inputs.values():
-        _refuse_overlap(parts, [*schema, name])
+    inputs = {role: split_name(table) for role, table in options.inputs.items()}
+    for role in inputs.keys() - PAIR_OPTIONS:  # Those may be the last run's lists.
+        _refuse_overlap(inputs[role], [*schema, name])
 
     def spell(step: str) -> str:
         home = [dialect.quote(*schema)] if schema and wrapper.in_schema else []
@@ -103,10 +103,10 @@ def script(options: Options, dialect: Dialect, into: str) -> str:
 
     def create(step: Table) -> str:
         statement = wrapper.create.format(table=spell(step.name), select=step.select)
-        return comment(step.about) + statement
+        return comments.written(step.about) + statement
 
-    steps = tables(options, dialect, {r: dialect.quote(*p) for r, p in inputs.items()}, spell)
-    models = " ".join(spelled(*model) for model in options.models())
+    made = export(options, dialect, {r: dialect.quote(*p) for r, p in inputs.items()}, spell)
+    steps, models = made.tables, " ".join(model.spelled for model in options.models)
     result, fresh = dialect.quote(*schema, name), spell(steps[-1].name)
     key, columns = options.result_columns()[0], ", ".join(options.result_columns())
     home = dialect.quote(*schema)
@@ -116,6 +116,7 @@ def script(options: Options, dialect: Dialect, into: str) -> str:
             f"Written by recsql {VERSION} for {dialect.name}. Run it again to refresh the lists.\n"
             f"It only reads its source, and works in tables named {PREFIX}*, which it removes."
         )
+        + comments.written("\n".join(made.notes))
         + wrapper.begin,
         home and wrapper.create_schema.format(schema=home, if_missing=postgres.add_schema(home)),
         *map(create, steps),

@@ -1,38 +1,28 @@
 """Turn models into a sequence of tables, each one SELECT over those before it."""
 
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from recsql import ids
 from recsql.checks import listed
 from recsql.errors import RecsqlError
-from recsql.export import guards
-from recsql.export.options import Options
-from recsql.jobs.job import Job
+from recsql.export import guards, weights
+from recsql.export.choices import Chosen
+from recsql.export.formatting import formatted
+from recsql.export.options import PAIR_OPTIONS, Options
+from recsql.export.recorder import Recorder, Table, written_rows
 from recsql.lists import pipeline
 from recsql.lists.options import check_n
 from recsql.lists.similar import similar_lists
 from recsql.models import scoring
-from recsql.models.declaration import as_text
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import Dialect, Raw
-from recsql.plans.layout import about, comment, unused
-from recsql.plans.plan import Plan, Source, Step, step
+from recsql.plans.plan import Plan, Step, step
 from recsql.state import relations
 from recsql.state.catalog import Catalog
 
-_INDENT = "    "
-_ABOUT = {
-    "events": "The usable rows of the source table, under recsql's column names.",
-    "items": "One row per described item, with its title.",
-    "where/matching": "The items that pass the where filter.",
-    "lists": "One row per user and place in their list.",
-    "page": "One row per place in a list, as it is shown.",
-}
 _NOW = {
     "duckdb": "(current_timestamp at time zone 'UTC')",
     "postgres": "(current_timestamp at time zone 'UTC')",
@@ -41,82 +31,43 @@ _NOW = {
 
 
 @dataclass(frozen=True)
-class Table:
-    name: str
-    about: str
-    select: str
+class Export:
+    """The last of the `tables` is the result. The `notes` say where weights come from."""
+
+    tables: list[Table]
+    notes: list[str]
 
 
-class _Recorder(Job):
-    """A job that writes down the tables it would compute. `spell` gives a table's SQL name."""
-
-    def __init__(self, spell: Callable[[str], str]) -> None:
-        self.spell = spell
-        self.prefix = ""
-        self.recorded: dict[str, Table] = {}
-
-    def materialize(self, plan: Plan, name: str) -> Plan:
-        node = plan.node(plan.resolve(name))
-        return plan if isinstance(node, Source) else self.record(plan, name)
-
-    def record(self, plan: Plan, name: str) -> Plan:
-        target = plan.resolve(name)
-        node = plan.node(target)
-        if isinstance(node, Step):
-            said = about(node)
-            select = plan.render(target).replace(textwrap.indent(comment(said), _INDENT), "")
-        else:
-            said, select = "", plan.reference(target)[1:-1]
-        if select not in self.recorded:
-            short = re.split("[./]", target)[-1].removeprefix(self.prefix)
-            taken = {table.name for table in self.recorded.values()}
-            label = unused((self.prefix + short)[:48], taken)
-            self.recorded[select] = Table(label, _ABOUT.get(name, said), select)
-        return plan.instead({target: Source(self.spell(self.recorded[select].name))})
-
-    def set_aside(self, plan: Plan, target: str) -> Plan:
-        """Give each subquery of several lines a table, so that no user's text gets indented."""
-        for name in plan.closure(target):
-            if isinstance(node := plan.node(name), Source) and "\n" in node.sql:
-                plan = self.record(plan, name)
-        return plan
-
-
-def tables(
+def export(
     options: Options, dialect: Dialect, inputs: Mapping[str, str], spell: Callable[[str], str]
-) -> list[Table]:
-    """`inputs` spells the user's "ratings" and "items". The last table is the result."""
-    catalog, recorder = options.catalog(dialect), _Recorder(spell)
+) -> Export:
+    """`inputs` spells the names of the user's tables, by their keys in `Options.inputs`."""
+    catalog, recorder = options.catalog(dialect), Recorder(spell)
     data = _data(recorder, options, catalog, dialect, inputs)
-    models, seen, selects = options.models(), Counter[str](), []
-    for algorithm, settings in models:
-        seen[algorithm] += 1
-        recorder.prefix = algorithm + (f"_{seen[algorithm]}_" if seen[algorithm] > 1 else "_")
-        alone = sum(name == algorithm for name, _ in models) == 1
-        name = algorithm if alone else spelled(algorithm, settings)
-        scorer = relations.scorer(catalog, data, name, algorithm, settings)
-        _check(scorer, options)
-        plan = recorder.set_aside(_lists(scorer, options), "page")
-        needed = plan.closure("page")
-        stages = [stage for stage in scorer.stages if plan.resolve(stage) in needed]
-        plan = recorder.build(plan, [*stages, *["lists"] * (not options.similar), "page"])
+    seen, selects, notes = Counter[str](), [], []
+    for model in options.models:
+        seen[model.name] += 1
+        recorder.prefix = model.name + (f"_{seen[model.name]}_" if seen[model.name] > 1 else "_")
+        scorer = _scorer(model, options, catalog, data)
+        if note := weights.origin(model, scorer):
+            notes.append(note)
+            about = f"One row per weight. {note}"
+            recorder.about |= {s: about for s in scorer.stages if s in scorer.recipe.learned}
+        if model.fitted:
+            scorer = weights.as_fitted(scorer, model.fitted)
+        plan = _lists(scorer, options, inputs)
+        plan = weights.without_idle_signals(plan, model, has_items=bool(options.items))
+        wanted = [*scorer.stages, "ratings", "user_events"]
+        plan = recorder.record_all(plan, "page", wanted if options.similar else [*wanted, "lists"])
         selects.append(_output(scorer, plan, options.result_columns()))
     key = options.result_columns()[0].removesuffix("_id")
-    about = f"One row per model, {key} and place in the list."
-    return [
-        *recorder.recorded.values(),
-        Table(options.result, about, "\nunion all\n".join(selects)),
-    ]
-
-
-def spelled(algorithm: str, settings: Mapping[str, Any]) -> str:
-    """A model as `--model` takes it."""
-    values = {name: "none" if value is None else as_text(value) for name, value in settings.items()}
-    return f"{algorithm}:{','.join(map('='.join, values.items()))}".rstrip(":")
+    about = f"One row per model, {key} and place in the list. It is made only if the checks pass."
+    result = Table(options.result, about, "\nunion all\n".join(selects))
+    return Export([*recorder.tables, result], notes)
 
 
 def _data(
-    recorder: _Recorder,
+    recorder: Recorder,
     options: Options,
     catalog: Catalog,
     dialect: Dialect,
@@ -124,12 +75,47 @@ def _data(
 ) -> Plan:
     """Ids carry their order from here on, so the later steps can treat them as integers."""
     plan = relations.data_plan(catalog, dialect, lambda parts: inputs[parts[0]])
-    plan = recorder.record(replace(plan, readable=True), "events")
-    plan = guards.checked(plan, options, recorder.record)
+    plan = replace(plan, readable=True)
+    if catalog.event_weights:
+        plan = recorder.record(_with_table_of_weights(plan, catalog), "event_weights")
+    plan = recorder.record_all(plan, "events")
     if not options.items:
         none = "select item_id, cast(null as varchar) as title from events limit 0"
         plan = plan.bind(items=step(none))
-    return recorder.record(recorder.record(plan, "ratings"), "items")
+    plan = guards.checks(recorder.record(plan, "items"), options)
+    return recorder.record(plan, "checks")
+
+
+def _with_table_of_weights(plan: Plan, catalog: Catalog) -> Plan:
+    """Every step reads the weights of events from one table, so a reviewer finds them once."""
+    by_weight = sorted(relations.source_weights(catalog).items(), key=lambda pair: -pair[1])
+    columns = {"event": "varchar", "weight": "double"}
+    plan = plan.bind(event_weights=written_rows(columns, by_weight, plan.dialect))
+    for name, node in plan.nodes.items():
+        if isinstance(node, Step) and "type_weight" in node.values:
+            # The lookup is in the file's first SELECT, which may group its rows.
+            first = next(iter(node.ctes.values()), node)
+            (rows,) = first.select().inputs
+            column = Raw("type_weight" if first.select().plain else "max(type_weight)")
+            with_weights = step("with_type_weights", unfiltered=plan.target(name, first, rows))
+            inputs = {**node.inputs, rows.name: f"{name}_rows"}
+            reading = replace(node, inputs=inputs, values={**node.values, "type_weight": column})
+            plan = plan.bind({name: reading, f"{name}_rows": with_weights})
+    return plan
+
+
+def _scorer(model: Chosen, options: Options, catalog: Catalog, data: Plan) -> Scorer:
+    if "vector_knn" in (model.algorithm, *re.findall(r"\w+", str(model.settings.get("models")))):
+        raise RecsqlError(
+            "vector_knn needs Python to compare all pairs of vectors, so it cannot be exported. "
+            "Use text_knn."
+        )
+    is_alone = sum(other.name == model.name for other in options.models) == 1
+    name = model.name if is_alone else model.spelled
+    stored = model.lists_in(data.dialect)
+    scorer = relations.scorer(catalog, data, name, model.algorithm, model.settings, None, stored)
+    _check(scorer, options)
+    return scorer
 
 
 def _check(scorer: Scorer, options: Options) -> None:
@@ -149,22 +135,25 @@ def _check(scorer: Scorer, options: Options) -> None:
         raise RecsqlError(f"{name} reads the items' text. Name their table with --items.")
 
 
-def _lists(scorer: Scorer, options: Options) -> Plan:
-    """The ids that a filter lists are compared as text, since their type is not known."""
+def _lists(scorer: Scorer, options: Options, inputs: Mapping[str, str]) -> Plan:
+    """The ids that a filter lists are compared as text, since their type is not known. Those in
+    a table of pairs are compared as they are."""
     textual = replace(scorer, ids=dict.fromkeys(scorer.ids, "exact"))
-    n = check_n(options.n)
+    uncast = dict.fromkeys(scorer.ids, "varchar")
+    pairs = {n: {"relation": inputs[n], "types": uncast} for n in PAIR_OPTIONS if n in inputs}
+    n, lists = check_n(options.n), options.lists.changed(**pairs)
     if options.similar:
-        plan = similar_lists(textual, n, options.lists).bind(asked="catalogue")
+        plan = similar_lists(textual, n, lists).bind(asked="catalogue")
     else:
-        plan = pipeline.user_lists(textual, n, options.lists, textual.plan.bind(scoring.EVERYONE))
-    for name in ("offered", "excluded"):
-        if name in plan.nodes:
-            plan = plan.bind({f"{name}_ids": plan.node(name)})
-            plan = plan.bind({name: _among("item_id", "catalogue", f"{name}_ids")})
+        lists = lists.changed(reasons="because" in options.result_columns())
+        plan = pipeline.user_lists(textual, n, lists, textual.plan.bind(scoring.EVERYONE))
+    for name in [name for name in plan.nodes if re.fullmatch(r"(offered|excluded)(_\d+)?", name)]:
+        plan = plan.bind({f"{name}_ids": plan.node(name)})
+        plan = plan.bind({name: _among("item_id", "catalogue", f"{name}_ids")})
     if options.users is not None:
         rows = [(ids.as_text(user),) for user in listed(options.users)]
         plan = plan.bind(
-            user_ids=Source(plan.dialect.values({"user_id": "varchar"}, rows)),
+            user_ids=written_rows({"user_id": "varchar"}, rows, plan.dialect),
             request=_among("user_id", "ratings", "user_ids"),
             own_events=step("own_events"),
         )
@@ -190,8 +179,10 @@ def _output(scorer: Scorer, plan: Plan, names: Sequence[str]) -> str:
         "model": dialect.cast(scorer.name, "varchar"),
         "generated_at": _NOW.get(dialect.name, "current_timestamp()"),
     }
-    columns = ",\n".join(f"    {values[column]} as {column}" for column in names)
-    return (
-        f"select\n{columns}\nfrom {plan.reference('page')} as lists\n"
-        f"left join {plan.reference('items')} as items on lists.{names[2]} = items.item_id"
+    columns = ", ".join(f"{values[column]} as {column}" for column in names)
+    return formatted(
+        f"select {columns} from {plan.reference('page')} as lists "
+        f"left join {plan.reference('items')} as items on lists.{names[2]} = items.item_id "
+        f"cross join {plan.reference('checks')} as checks where checks.failure is null",
+        dialect.name,
     )

@@ -94,6 +94,15 @@ class Dialect:
 
     def values(self, columns: Mapping[str, str], rows: Sequence[Sequence[object]]) -> str:
         """A subquery that holds `rows`; `columns` maps names to types."""
+        if self.name == "duckdb" and len(rows) > 1:
+            # Parsing one string is far quicker than planning a long VALUES list.
+            data = json.dumps([dict(zip(columns, row, strict=True)) for row in rows], default=str)
+            shape = self.literal(json.dumps([dict(columns)]))
+            return f"(select unnest(from_json({self.literal(data)}, {shape}), recursive := true))"
+        return self.listed_values(columns, rows)
+
+    def listed_values(self, columns: Mapping[str, str], rows: Sequence[Sequence[object]]) -> str:
+        """`values`, with each cell written as SQL for people to read."""
         if len(rows) <= 1:
             row = rows[0] if rows else [None] * len(columns)
             cells = zip(row, columns.items(), strict=True)
@@ -101,11 +110,6 @@ class Dialect:
             return (
                 f"(select {listed})" if rows else f"(select * from (select {listed}) as e limit 0)"
             )
-        if self.name == "duckdb":
-            # Parsing one string is far quicker than planning a long VALUES list.
-            data = json.dumps([dict(zip(columns, row, strict=True)) for row in rows], default=str)
-            shape = self.literal(json.dumps([dict(columns)]))
-            return f"(select unnest(from_json({self.literal(data)}, {shape}), recursive := true))"
         casts = ", ".join(f"{self.cast(Raw(n), kind)} as {n}" for n, kind in columns.items())
         body = ", ".join("(" + ", ".join(map(self.literal, row)) + ")" for row in rows)
         if self.name == "bigquery":

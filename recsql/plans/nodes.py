@@ -84,7 +84,8 @@ def blockwise(file: str, /, **inputs: str) -> Step:
 def literal_rows(
     columns: Mapping[str, str], rows: Sequence[Sequence[object]], dialect: Dialect
 ) -> Step:
-    """A few rows, written out one to a line. `columns` maps their names to their types."""
+    """A few rows, written out one to a line. `columns` maps their names to their types, which
+    the first row sets for all."""
 
     def cells(row: Sequence[object]) -> str:
         named = zip(row, columns.items(), strict=True)
@@ -92,7 +93,8 @@ def literal_rows(
 
     if not rows:
         return Step("select :row limit 0", values={"row": Raw(cells([None] * len(columns)))})
-    return Step("select :rows", values={"rows": Raw("\nunion all\nselect ".join(map(cells, rows)))})
+    lines = [cells(rows[0]), *(", ".join(map(dialect.literal, row)) for row in rows[1:])]
+    return Step("select :rows", values={"rows": Raw("\nunion all\nselect ".join(lines))})
 
 
 def union(names: Sequence[str], columns: str = "*") -> Step:

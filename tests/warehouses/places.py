@@ -51,9 +51,10 @@ class Place:
     def export(self, table, **options):
         return script(table, **{"dialect": self.dialect.name, "schema": self.schema} | options)
 
-    def tables(self):
+    def tables(self, schema=None):
         listed = self.sql(
-            f"select table_name from information_schema.tables where table_schema = '{self.schema}'"
+            "select table_name from information_schema.tables "
+            f"where table_schema = '{schema or self.schema}'"
         )
         return set(listed["table_name"])
 
@@ -161,6 +162,19 @@ def shop_events():
     )
 
 
+def shop_rules():
+    """Ratings, items, pairs to allow and to deny, and the other rules of a list."""
+    ratings, items = shop()
+    items = items.assign(margin=items.index % 4 / 2, aisle=items.index % 3)
+    pairs = ratings[["user_id"]].drop_duplicates().merge(items[["item_id"]], how="cross")
+    rules = {
+        "boost": "1 + margin -- by profit",
+        "max_per": [("genre", 2), ("aisle", 1)],
+        "max_repeats": 1,
+    }
+    return ratings, items, pairs[pairs.index % 7 > 0], pairs[pairs.index % 5 == 0], rules
+
+
 @cache
 def every_model():
     """Each model that can be exported, with settings that reach the SQL which engines differ in."""
@@ -170,7 +184,7 @@ def every_model():
             script("reviews", items="things", time="at", basket="order", model=name)
             models[name] = {}
         except recsql.RecsqlError as error:
-            assert "needs Python" in str(error) or name == "vector_knn"
+            assert "needs Python" in str(error)
     return models | {
         "auto": {"columns": "title,genre"},
         "blend": {"models": ["rp3beta", "trending"], "weights": [3, 1]},

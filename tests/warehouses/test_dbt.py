@@ -54,11 +54,12 @@ def test_ml_100k_from_a_ref(place, movies, tmp_path, monkeypatch):
     dbt(tmp_path / "packages/recsql", "overridden", time="timestamp", time_unit="s")
     found = build(place, tmp_path, monkeypatch, {"recsql_ratings": "{{ ref('staged') }}"})
     assert_lists(found, expected)
+    assert place.tables("marts") == {"staged", "recsql_recommendations"}
     if place.dialect.name == "postgres":
         result = "marts.recsql_recommendations"
         place.sql(f"grant select on {result} to public; create view app as table {result}")
         place.publish_all_tables()
-        assert_lists(rebuild(place, tmp_path, "--select", "recsql_recommendations"), expected)
+        assert_lists(rebuild(place, tmp_path, "--select", "+recsql_recommendations"), expected)
         kept = place.sql(
             f"select has_table_privilege('public', '{result}', 'select') as granted, indexdef "
             "from pg_indexes, (select from app limit 1) as app where schemaname = 'marts'"

@@ -72,6 +72,11 @@ def test_the_command_matches_the_function(tmp_path):
     [
         (["--model", "ease"], "ease needs Python"),
         (["--model", "text_knn:stem=porter", "--items", "t"], "stem needs Python"),
+        (["--model", "vector_knn"], "vector_knn needs Python"),
+        (["--model", "blend:models=vector_knn,popular"], "vector_knn needs Python"),
+        (["--model", "weekly"], "--weights-from"),
+        (["--boost", "margin"], "--items"),
+        (["--deny", __file__], "a table or a SELECT"),
         (["--model", "text_knn"], "--items"),
         (["--model", "nope"], "There is no model"),
         (["--model", "popular:half_life=3"], "--time"),
