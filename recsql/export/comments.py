@@ -21,7 +21,7 @@ def for_export(comment: str, values: Mapping[str, object]) -> str:
 
     comment = re.sub(rf"\s*\([^()]*{_FILE}[^()]*\)", "", comment)
     comment = re.sub(r"(?<!\w):(\w+)", value, comment)
-    lines = []
+    lines: list[str] = []
     for paragraph in re.split(r"\n\n|\n(?=\w+ {2,}\w)", comment):
         sentences = re.split(r"(?<=\.) (?=[A-Za-z])", paragraph.replace("\n", " "))
         if not lines:  # The first sentence says what the step holds, so it has to stay.

@@ -97,7 +97,9 @@ class Options:
 
     def _with_defaults_of(self, catalog: Catalog) -> "Options":
         """Read the rows as that database does, so that its weights mean the same."""
-        options = replace(self, scale=self.scale or checked_scale(catalog.scale))
+        options = self
+        if catalog.scale and not self.scale:
+            options = replace(options, scale=(catalog.scale[0], catalog.scale[1]))
         if self.items and catalog.text_columns:
             options = replace(options, text_columns=catalog.text_columns)
         if "event" in self.columns():
