@@ -24,6 +24,10 @@ class RetryError(DatabaseError):
     """A statement ran out of memory or overflowed. A smaller or plainer one may succeed."""
 
 
+class SourceError(RecsqlError):
+    """A table or column that a model's source reads has gone."""
+
+
 class NeedsUpgradeError(RecsqlError):
     """A database from an older recsql was opened read-only."""
 

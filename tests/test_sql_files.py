@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from recsql.models import ALGORITHMS
+from recsql.models import ALGORITHMS, BUILT_IN
 from recsql.plans import templates
 from recsql.plans.dialects import DIALECTS, DUCKDB
 from recsql.state import relations
@@ -83,7 +83,7 @@ def bound_to_something_else():
     for facts in ({}, {"scale": [1, 5]}, typed):
         catalog = Catalog("", "", vector_columns=["embedding"], **facts)
         data = relations.data_plan(catalog, DUCKDB, lambda parts: parts[-1])
-        for name, algorithm in ALGORITHMS.items():
+        for name, algorithm in BUILT_IN.items():
             fading = [{"half_life": 7}] if "half_life" in algorithm.settings else []
             for settings in ({}, *fading):
                 plan = relations.scorer(catalog, data, name, name, settings).live

@@ -13,7 +13,7 @@ from recsql.errors import RecsqlError
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Source, step
 from recsql.serving import fitting
-from recsql.state import definitions, event_types, list_tables
+from recsql.state import definitions, event_types, list_tables, source_tables
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation, State
 
@@ -190,7 +190,7 @@ def forget(installation: Installation, user: object) -> int:
         # has, and may hold ids that do not fit that type.
         listed, theirs = (engine.dialect.cast(Raw(sql), "varchar") for sql in ("user_id", literal))
         spellings = f"{theirs}, {engine.dialect.literal(ids.convert(user, 'text'))}"
-        for parts in list_tables.tables(engine, catalog):
+        for parts in (*list_tables.tables(engine, catalog), *source_tables.of_users(catalog)):
             engine.run(f"delete from {engine.name(parts)} where {listed} in ({spellings})")
     for handle in list(installation.private):
         handle.forget(literal)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from recsql.data.reports import LoadReport
+from recsql.errors import SourceError, advise
 from recsql.jobs.runner import Runner
 from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.scoring import Scorer
@@ -39,7 +40,11 @@ def after_load(installation: Installation, report: LoadReport, fit: Choice) -> L
     seconds = {}
     for name in filter(has_data, dict.fromkeys(wanted)):
         started = time.perf_counter()
-        Handle(installation, name).fit()
+        try:
+            Handle(installation, name).fit()
+        except SourceError as error:
+            advise(f"The rows are loaded, but {name} keeps its old fit. {error}")
+            continue
         seconds[name] = time.perf_counter() - started
     return replace(
         report,

@@ -17,7 +17,7 @@ from recsql.evaluation.splits import Fold, Splitter
 from recsql.evaluation.trials import Trial, keep
 from recsql.jobs.runner import Runner
 from recsql.model import Model
-from recsql.models import DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
 from recsql.models.declaration import as_text
 from recsql.models.scoring import Scorer
 from recsql.serving import handles
@@ -136,7 +136,8 @@ def _label(installation: Installation, model: Model) -> str:
     in which it differs, as in `rp3beta:k=5`."""
     if not isinstance(model.handle, PrivateHandle):
         return model.name
-    usual = as_model(installation, model.algorithm).settings
+    _, stored = relations.declared(installation.state().catalog, model.algorithm)
+    usual = ALGORITHMS[model.algorithm].complete(stored)
     changed = [f"{k}={as_text(v)}" for k, v in model.settings.items() if v != usual[k]]
     return model.name + (":" + ",".join(changed) if changed else "")
 

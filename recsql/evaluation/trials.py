@@ -12,7 +12,7 @@ from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
 from recsql.lists import pipeline
 from recsql.lists.options import ListOptions
-from recsql.models import scoring
+from recsql.models import own_data, scoring
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Node, Plan, Source, step
 from recsql.serving import bulk, fitting
@@ -40,6 +40,7 @@ class Trial:
     seconds: float = 0.0
 
     def run(self, job: Job, fold: Fold, protocol: Protocol) -> None:
+        own_data.require_fair_test(job.home, self.scorer.settings, protocol.split, protocol.cutoff)
         scorer = replace(self.scorer, data=fold.training, tables={})
         filters = fold.filters
         if not self.is_boosted:

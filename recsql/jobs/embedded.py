@@ -47,16 +47,15 @@ class EmbeddedJob(BlockJob):
             return super().copied(plan, name)
         query = plan.render(name, _NEEDED.get(name, "*"))
         if query not in self.tables:
-            self._fetch(plan, query)
+            self._fetch(query)
         return plan.instead({name: self.tables[query]})
 
-    def _fetch(self, plan: Plan, query: str) -> None:
+    def _fetch(self, query: str) -> None:
         """Copy the server's rows a batch at a time, so that the embedded engine can spill them."""
+        # Arrow holds a UUID as text.
+        uuids = {c: kind for c, kind in self.home.columns(f"({query})").items() if kind == "uuid"}
         with self.home.snapshot(), self.home.batches(query) as batches:
             for rows in batches:
-                # Arrow holds a UUID as text.
-                texts = [field.name for field in rows.schema if "string" in str(field.type)]
-                uuids = {c: "uuid" for c in texts if c.removeprefix("other_") in plan.not_text}
                 with self.engine.lent(rows) as lent:
                     select = self.engine.typed(lent, uuids)
                     if query in self.tables:

@@ -44,7 +44,9 @@ def user_lists(
     """Binds `lists` for the users in `request`, and `page`: their rows from the offset on, with
     reasons if those are wanted. `single` promises that `request` has one user."""
     plan = own_items.bind_known(scorer, plan or scorer.plan, options)
-    plan = plan.set(negative_tier=1 if scorer.rates else 3)
+    plan = plan.set(
+        negative_tier=scorer.recipe.values.get("negative_tier", 1 if scorer.rates else 3)
+    )
     if scorer.recipe.has_base_scores:
         plan = plan.bind(padded_totals="totals")
         if "model_scores" not in scorer.recipe.steps:

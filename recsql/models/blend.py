@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from recsql.models import holdout, shared
+from recsql.models import holdout, own_data, shared
 from recsql.models.blend_learning import learn
 from recsql.models.blend_settings import Models, Weights, shares
 from recsql.models.declaration import Algorithm, Data, Recipe, Settings, Shortcuts, Wording
@@ -164,7 +164,7 @@ def _recipe(models: Models, settings: Settings, data: Data) -> Recipe:
         fitted_list |= member.changed_by(member.scorer.recipe.shortcuts.fitted_list)
         streamed += map(member.moved, member.scorer.recipe.shortcuts.streamed)
     if settings["weights"] is None and len(members) > 1:
-        learned |= _learned(steps, members, data)
+        learned |= _learned(steps, members, data) | own_data.fair_holdout(settings)
     watched = [member.moved("watched") for member in members if member.scorer.recipe.watch]
     return Recipe(
         steps,

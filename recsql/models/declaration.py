@@ -51,7 +51,9 @@ class Setting:
 def as_text(value: Any) -> str:
     """A setting as the command line takes it. One of a blend's models goes by its name."""
     if isinstance(value, Mapping):
-        pairs = ",".join(f"{name}:{number}" for name, number in value.items())
+        if "as given" in value:  # It is a source.
+            return " ".join(value["as given"].split())
+        pairs = ",".join(f"{name}:{as_text(each)}" for name, each in value.items())
         return str(value.get("name", pairs) if "algorithm" in value else pairs)
     return ",".join(map(as_text, value)) if isinstance(value, list) else str(value)
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,23 +53,47 @@ def parsed(name: str, text: str, dialect: Dialect, *, select: bool) -> "exp.Expr
     )
 
 
-def qualified(name: str, text: str, engine: Engine, *, select: bool) -> str:
-    """The same SQL with each table's schema spelled out, so that it means the same anywhere."""
+def renamed(text: str, tree: "exp.Expr", rename: Callable[["exp.Table"], str | None]) -> str:
+    """The same SQL with other names for its tables. A table stays if `rename` gives None."""
     from sqlglot import exp
 
-    tree = parsed(name, text, engine.dialect, select=select)
-    own = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
     edits = []
     for table in tree.find_all(exp.Table):
-        is_named = all(isinstance(part, exp.Identifier) for part in table.parts)
-        if not is_named or (len(table.parts) == 1 and table.name.lower() in own):
-            continue
-        if found := engine.locate([part.name for part in table.parts]):
-            first, last = table.parts[0].meta["start"], table.parts[-1].meta["end"]
-            edits.append((first, last, engine.stored_name(found)))
+        is_named = table.parts and all(isinstance(part, exp.Identifier) for part in table.parts)
+        if is_named and not _is_cte(table) and (spelled := rename(table)):
+            edits.append((table.parts[0].meta["start"], table.parts[-1].meta["end"], spelled))
     for first, last, spelled in sorted(edits, reverse=True):
         text = text[:first] + spelled + text[last + 1 :]
     return text
+
+
+def _is_cte(table: "exp.Table") -> bool:
+    """A CTE hides a table of its name from the CTEs after it and from the query that has it."""
+    from sqlglot import exp
+
+    if len(table.parts) > 1:
+        return False
+    node: exp.Expr = table
+    while parent := node.parent:
+        visible = []
+        if isinstance(parent, exp.With):
+            visible = parent.expressions[: None if parent.recursive else node.index]
+        elif isinstance(parent, exp.Query) and not isinstance(node, exp.With):
+            visible = parent.ctes
+        if table.name.lower() in (cte.alias.lower() for cte in visible):
+            return True
+        node = parent
+    return False
+
+
+def qualified(name: str, text: str, engine: Engine, *, select: bool) -> str:
+    """The same SQL with each table's schema spelled out, so that it means the same anywhere."""
+
+    def spelled(table: "exp.Table") -> str | None:
+        found = engine.locate([part.name for part in table.parts])
+        return engine.stored_name(found) if found else None
+
+    return renamed(text, parsed(name, text, engine.dialect, select=select), spelled)
 
 
 def relation(name: str, source: str, dialect: Dialect, engine: Engine | None = None) -> str:

@@ -9,6 +9,7 @@ from recsql.engines.base import Engine
 from recsql.errors import RecsqlError
 from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
+from recsql.models import own_sources
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Plan, union
 from recsql.serving import unknown_types
@@ -78,6 +79,7 @@ def watched(runner: Runner, scorer: Scorer) -> str:
     """A hash of the model's inputs other than the users' rows."""
     if scorer.recipe.watch is None:
         return ""
+    own_sources.require_readable(runner.engine, scorer.settings)
     return str(runner.value(scorer.live.bind(watch=scorer.recipe.watch), "watch", "sum(hashed)"))
 
 

@@ -15,11 +15,11 @@ from recsql.jobs.runner import Runner
 from recsql.lists import pipeline
 from recsql.lists.kinds import Lookup
 from recsql.lists.options import OPTIONS, ListOptions
-from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER, own_sources
 from recsql.models.scoring import Scorer
 from recsql.plans.plan import Source
 from recsql.serving import answers, fitting, stored_calls
-from recsql.state import fit_ids, names, relations
+from recsql.state import fit_ids, names, relations, source_tables
 from recsql.state.catalog import Fit
 from recsql.state.installation import Installation, State
 
@@ -83,9 +83,17 @@ class Handle:
             if may_fit and fitting.is_slow(runner, scorer):
                 self._fit_for_first_use(state, scorer)
                 runner, scorer = self.current(self.installation.state())
+            if scorer.needs_fit and own_sources.has_rows(scorer.settings):
+                self.fit()  # That is how a private model's DataFrame gets into the engine.
+                runner, scorer = self.current(state)
             if scorer.needs_fit:
                 raise RecsqlError(f"{self.name} must be fitted first: fit() or `recsql fit`.")
-            return ask(runner, scorer, *arguments)
+            try:
+                return ask(runner, scorer, *arguments)
+            except DatabaseError:
+                if not (scorer.tables or runner.granted):
+                    own_sources.require_readable(runner.engine, scorer.settings)
+                raise
 
         return self.installation.attempt(work)
 
@@ -243,10 +251,10 @@ def find(
     `given` holds settings, and options for the model's lists."""
     known, catalog = known.lower(), installation.state().catalog
     algorithm, stored = relations.declared(catalog, known)
-    if name is None and not given:
+    if name is None and not given and known in relations.model_names(catalog):
         return Handle(installation, known)
     settings = {key: value for key, value in given.items() if key not in OPTIONS}
-    chosen = stored | ALGORITHMS[algorithm].check(settings)
+    chosen = source_tables.looked_up(installation, stored | ALGORITHMS[algorithm].check(settings))
     inherited = relations.list_options(catalog, known)
     private = PrivateHandle(installation, algorithm, chosen, inherited)
     private.check()

@@ -1,11 +1,14 @@
 """What is stored, and how stale each fit is."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from recsql.engines.base import Rows
+from recsql.errors import RecsqlError
 from recsql.jobs.runner import Runner
 from recsql.models.declaration import as_text
+from recsql.models.scoring import Scorer
 from recsql.plans.plan import step
 from recsql.serving import fitting, unknown_types
 from recsql.state import indexes, relations
@@ -73,15 +76,13 @@ def status(installation: Installation) -> Status:
     origin = state.catalog.origin
     source = ".".join(filter(None, origin.ratings.name if origin else [engine.schema, "ratings"]))
     runner = Runner(engine, installation.progress)
+    watched = {
+        name: _watched(runner, installation.scorer(state, name)) for name in state.catalog.fits
+    }
     with engine.snapshot():
         changed = _changed_users(runner, installation, state)
         names = relations.model_names(state.catalog)
-        models = [
-            _model(
-                runner, installation, state, n, changed.get(relations.fit_holder(state.catalog, n))
-            )
-            for n in names
-        ]
+        models = [_model(runner, installation, state, name, changed, watched) for name in names]
         totals = engine.run(state.data.render("ratings", counts)).rows[0]
         described = engine.value(state.data.render("items", "count(*)"))
         unknown = unknown_types.find(installation)
@@ -105,15 +106,32 @@ def _changed_users(runner: Runner, installation: Installation, state: State) -> 
     return dict(zip(state.catalog.fits, found, strict=True))
 
 
+def _watched(runner: Runner, scorer: Scorer) -> str | RecsqlError:
+    """One model's source that has gone must not hide the state of the others."""
+    try:
+        return fitting.watched(runner, scorer)
+    except RecsqlError as error:
+        return error
+
+
 def _model(
-    runner: Runner, installation: Installation, state: State, name: str, changed: int | None
+    runner: Runner,
+    installation: Installation,
+    state: State,
+    name: str,
+    changed_users: Mapping[str, int],
+    watched: Mapping[str, str | RecsqlError],
 ) -> dict[str, Any]:
     values: list[Any] = [name, *relations.declared(state.catalog, name), None, None, None, None]
     if fit := relations.fit_of(state.catalog, name):
         scorer = installation.scorer(state, name)
-        moved = (fit.digest, fit.watched) != (scorer.digest, fitting.watched(runner, scorer))
+        holder = relations.fit_holder(state.catalog, name)
+        changed = changed_users[holder]
+        moved = (fit.digest, fit.watched) != (scorer.digest, watched[holder])
         values[3:6] = fit.fitted_at, bool(changed or moved or fit.rebuild), changed
-        if scorer.recipe.summary:
+        if isinstance(watched[holder], RecsqlError):
+            values[6] = str(watched[holder])
+        elif scorer.recipe.summary:
             stage, in_words = scorer.recipe.summary
             found = runner.rows(scorer.plan, stage)
             values[6] = in_words([dict(zip(found.columns, row, strict=True)) for row in found.rows])

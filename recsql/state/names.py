@@ -7,7 +7,7 @@ from typing import Any
 
 from recsql.errors import RecsqlError
 from recsql.models import ALGORITHMS
-from recsql.state import definitions, relations
+from recsql.state import definitions, relations, source_tables
 from recsql.state.catalog import Catalog
 from recsql.state.installation import Installation
 
@@ -39,12 +39,13 @@ def store(
     options: Mapping[str, Any],
 ) -> None:
     """The same settings again keep the fit, whatever the options of the lists are."""
+    settings, rows = source_tables.with_tables(installation, settings)
     declaration = {"algorithm": algorithm, "settings": settings}
     if options:
         declaration["options"] = json.loads(json.dumps(dict(options)))
     if installation.state().catalog.models.get(name) == declaration:
         return
-    with installation.change() as catalog:
+    with source_tables.change(installation, rows) as catalog:
         require_free(catalog, name, algorithm)
         complete, others = ALGORITHMS[algorithm].complete, []
         if name in relations.model_names(catalog):
@@ -85,7 +86,7 @@ def drop_text(installation: Installation, catalog: Catalog, name: str) -> None:
 
 
 def drop(installation: Installation, name: str) -> None:
-    with installation.change() as catalog:
+    with source_tables.change(installation, {}) as catalog:
         if name in catalog.texts:
             drop_text(installation, catalog, name)
             return

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from recsql.errors import RecsqlError
 from recsql.ids import SQL_TYPES
-from recsql.models import ALGORITHMS, newest
+from recsql.models import ALGORITHMS, BUILT_IN, newest
 from recsql.models.declaration import Data
 from recsql.models.scoring import Scorer
 from recsql.plans.dialects import OWN_TYPE, Dialect, Raw
@@ -262,7 +262,7 @@ def declared(catalog: Catalog, name: str) -> tuple[str, dict[str, Any]]:
 
 
 def model_names(catalog: Catalog) -> list[str]:
-    return list(dict.fromkeys([*ALGORITHMS, *catalog.models]))
+    return list(dict.fromkeys([*BUILT_IN, *catalog.models]))
 
 
 def list_options(catalog: Catalog, name: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy
 
 import recsql
-from recsql.models import ALGORITHMS
+from recsql.models import BUILT_IN
 from tests.support import SLOPE_ONE, assert_same, program, random_ratings, run_cli
 
 RATINGS = random_ratings(2)
@@ -109,7 +109,7 @@ def test_same_named_tables_are_unharmed_and_uninstall_is_exact(target, owner):
         recsql.connect(target)
     db = recsql.connect(target, schema="recs").use("ratings", items="items")
     assert db.rank(2, where="price = 7")["title"].tolist() == ["Two"]
-    for name in ALGORITHMS:
+    for name in BUILT_IN:
         db.model(name).fit()
     db.rank_all(into="recommendations")
     db.uninstall()

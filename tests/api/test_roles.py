@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import recsql
-from recsql.models import ALGORITHMS
+from recsql.models import BUILT_IN
 from tests.support import assert_same, random_ratings, run_cli, text_id
 
 ITEMS = pd.DataFrame(
@@ -63,7 +63,7 @@ def shop(new_postgres_url):
             yield db, app, url
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_every_model_answers_as_it_does_for_the_owner(shop, name):
     db, app, _ = shop
     if len(db.sql("select 1 from pg_proc where proname = %s", [f"{name}_rank"])):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import recsql
-from recsql.models import ALGORITHMS
+from recsql.models import BUILT_IN
 from tests.contract.conftest import NOT_ON_SPARK
 from tests.support import NEED_FIT, assert_same, random_ratings, text_id
 
@@ -68,7 +68,7 @@ def database(request):
         yield db
 
 
-@pytest.fixture(scope="module", params=ALGORITHMS)
+@pytest.fixture(scope="module", params=BUILT_IN)
 def name(request):
     return request.param
 

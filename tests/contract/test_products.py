@@ -13,11 +13,11 @@ import recsql
 from recsql.engines.duckdb import DuckDB
 from recsql.jobs import blocks, sum_inputs, sums
 from recsql.jobs.products import product
-from recsql.models import ALGORITHMS
+from recsql.models import BUILT_IN
 from tests.support import assert_same, random_ratings
 
 MODELS = [
-    *((name, {}) for name in ALGORITHMS),
+    *((name, {}) for name in BUILT_IN),
     ("slope_one", {"variant": "bipolar"}),
     ("item_knn", {"similarity": "msd", "k": 2}),
     ("user_knn", {"similarity": "adjusted_cosine", "k": 3}),

@@ -6,7 +6,7 @@ import duckdb
 import pandas as pd
 import pytest
 
-from recsql.models import ALGORITHMS
+from recsql.models import BUILT_IN
 from tests.support import NEED_FIT, assert_same, new_database, random_ratings, run_cli
 
 RATINGS = random_ratings(2, users=40, items=12, text=True)
@@ -32,7 +32,7 @@ def run(db, query, *tables):
         return bare.sql(query).df()
 
 
-@pytest.mark.parametrize("name", [name for name in ALGORITHMS if name not in NEED_FIT])
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in NEED_FIT])
 def test_the_printed_sql_gives_the_same_answers(shop, name):
     model = shop.model(name)
     asked = [

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import recsql
-from recsql.models import ALGORITHMS
+from recsql.models import BUILT_IN
 from tests.support import assert_same, random_ratings
 
 RATINGS = random_ratings(11, users=30, items=14, density=0.4)
@@ -27,7 +27,7 @@ def assert_routes_agree(db, name, user):
 def test_routes_agree_after_any_sequence_of_edits(store):
     chance = random.Random(str(type(store.installation.engine)))
     store.load(RATINGS, items=ITEMS)
-    for name in ALGORITHMS:
+    for name in BUILT_IN:
         store.model(name).fit()
     edits = [
         lambda user, item: store.rate(user, item, chance.randint(1, 5)),
@@ -41,13 +41,13 @@ def test_routes_agree_after_any_sequence_of_edits(store):
         lambda user, item: [
             store.sql(f"delete from {t} where item_id = {item}") for t in ("ratings", "items")
         ],
-        lambda user, item: store.model(chance.choice(list(ALGORITHMS))).fit(),
+        lambda user, item: store.model(chance.choice(list(BUILT_IN))).fit(),
     ]
     for _ in range(2):
         for edit in chance.sample(edits, len(edits)):
             edit(chance.randrange(4, 30), chance.randrange(14))
         store.rate(2, chance.randrange(14), 4)
-        for name in ALGORITHMS:
+        for name in BUILT_IN:
             assert_routes_agree(store, name, chance.choice([2, 3]))
 
 

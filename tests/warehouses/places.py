@@ -11,7 +11,7 @@ import pytest
 
 import recsql
 from recsql.export import script
-from recsql.models import ALGORITHMS
+from recsql.models import BUILT_IN
 from recsql.plans.dialects import DUCKDB, POSTGRES, SPARK
 from tests.support import assert_same, program, random_ratings, text_id
 
@@ -179,7 +179,7 @@ def shop_rules():
 def every_model():
     """Each model that can be exported, with settings that reach the SQL which engines differ in."""
     models = {}
-    for name in ALGORITHMS:
+    for name in BUILT_IN:
         try:
             script("reviews", items="things", time="at", basket="order", model=name)
             models[name] = {}

@@ -9,11 +9,11 @@ from click.testing import CliRunner
 from recsql import RecsqlError
 from recsql.cli import cli
 from recsql.export import dbt, script
-from recsql.models import ALGORITHMS
+from recsql.models import BUILT_IN
 from tests.support import NEED_FIT
 
 MODELS = [
-    *(name for name in ALGORITHMS if name not in {"vector_knn", *NEED_FIT}),
+    *(name for name in BUILT_IN if name not in {"vector_knn", *NEED_FIT}),
     ("slope_one", {"variant": "bipolar"}),
     ("item_knn", {"similarity": "pearson", "center": "zscore"}),
     ("cooccurrence", {"similarity": "lift", "half_life": 30}),

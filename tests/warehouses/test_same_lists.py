@@ -3,7 +3,7 @@
 import pytest
 
 import recsql
-from recsql.models import ALGORITHMS, DEFAULT_PREDICTOR, DEFAULT_RANKER
+from recsql.models import BUILT_IN, DEFAULT_PREDICTOR, DEFAULT_RANKER
 from tests.support import NEED_FIT, ml_100k, with_text_ids
 from tests.warehouses.places import ENGINES, assert_lists, reference
 
@@ -24,7 +24,7 @@ def test_default_models_for_everyone(place, movies, model):
 
 @pytest.mark.parametrize("ids", ["integer", "text"])
 def test_other_models_and_ids_on_the_first_rows(place, data, ids):
-    ratings, names = ml_100k(data)[:4000], ALGORITHMS.keys() - NEED_FIT - {"vector_knn"}
+    ratings, names = ml_100k(data)[:4000], BUILT_IN.keys() - NEED_FIT - {"vector_knn"}
     if ids == "text":
         ratings, names = with_text_ids(ratings), names - DEFAULTS
     items = ratings[["item_id"]].drop_duplicates(ignore_index=True)
