@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from recsql import DEFAULT_RANKER, Rows
+from recsql import ALGORITHMS, DEFAULT_RANKER, RecsqlError, Rows
 from recsql.cli import common, output
 from recsql.cli.common import Options
 
@@ -50,6 +50,8 @@ def _arguments(options: Options) -> Options:
 @click.command()
 @common.database_options
 @click.option("--model", "models", multiple=True, help="Repeatable; settings as item_knn:k=5.")
+@click.option("--source", help="The scores or links for --model table or links.")
+@click.option("--signals", help="More links for --model auto, as name=SOURCE.")
 @click.option("--against", help="Measure gains against this model. Default: popular or baseline.")
 @split_options
 @click.option("--task", help="ranking also scores rating models' lists; rating only ratings.")
@@ -58,12 +60,25 @@ def _arguments(options: Options) -> Options:
 @common.format_option
 def evaluate(models: tuple[str, ...], form: str | None, **options: Any) -> None:
     """Compare models on held-out rows. Nothing stored changes."""
+    own = common.given(options, ("source", "signals"))
+    if "signals" in own:
+        models = models or (DEFAULT_RANKER,)
+    takers = {text: _taken_by(text, own) for text in models}
+    if unused := own.keys() - {name for taken in takers.values() for name in taken}:
+        raise RecsqlError(f"No --model takes --{min(unused)}. See `recsql evaluate --help`.")
     with common.opened(options) as db:
-        chosen = {text: common.chosen_model(db, {}, text) for text in models}
+        chosen = {text: common.chosen_model(db, taken, text) for text, taken in takers.items()}
         if options["against"] and options["against"] not in chosen:
             options["against"] = common.chosen_model(db, {}, options["against"])
         results = db.evaluate(chosen or None, **_arguments(dict(options)))
     _show(results, _evaluation_tables, form, options["report"])
+
+
+def _taken_by(model: str, settings: Options) -> Options:
+    """Those of the settings that a built-in model has, and that its own text does not give."""
+    name, given = common.parse_model(model)
+    has = ALGORITHMS[name].settings.keys() - given.keys() if name in ALGORITHMS else set()
+    return {key: value for key, value in settings.items() if key in has}
 
 
 def _show(

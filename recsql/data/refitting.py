@@ -43,7 +43,7 @@ def after_load(installation: Installation, report: LoadReport, fit: Choice) -> L
         try:
             Handle(installation, name).fit()
         except SourceError as error:
-            advise(f"The rows are loaded, but {name} keeps its old fit. {error}")
+            advise(f"The rows are loaded, but {name} could not be fitted again. {error}")
             continue
         seconds[name] = time.perf_counter() - started
     return replace(

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from recsql.errors import RecsqlError
-from recsql.models import auto_learning, ranking, shared, signals, text
+from recsql.models import auto_learning, own_signals, ranking, shared, signals, text
 from recsql.models.declaration import (
     Algorithm,
     Data,
@@ -198,10 +198,12 @@ def _new_items(texts: Nodes) -> Nodes:
     }
 
 
-def _learned(weighed: Sequence[Signal], data: Data, values: Mapping[str, object]) -> Nodes:
+def _learned(
+    weighed: Sequence[Signal], own: own_signals.Additions, data: Data, values: Mapping[str, object]
+) -> Nodes:
     model = _borrowed(max_items=_HOLDOUT_ITEMS) | _scoring(weighed, {}, data) | _WITHOUT_VISITS
-    model |= {"walked_likes": "likes", "followed_likes": "likes"}
-    return auto_learning.steps(model, weighed, values, data, unchanged=_OF_ITEMS)
+    model |= {"walked_likes": "likes", "followed_likes": "likes"} | own.steps
+    return auto_learning.steps(model, weighed, values, data, (*_OF_ITEMS, *own.of_items))
 
 
 def _for_one_user(data: Data) -> Nodes:
@@ -228,7 +230,9 @@ def _summary(weighed: Sequence[Signal], rows: Sequence[Mapping[str, Any]]) -> st
         terms: list[str] = []
         exponents: list[str] = []
         for signal in weighed:
-            if weight := own[signal.name]["weight"]:
+            weight = own[signal.name]["weight"] if signal.name in own else None
+            # The caller's own signals are named even if they have earned nothing.
+            if weight or (weight == 0 and signal not in signals.SIGNALS):
                 kind = exponents if isinstance(signal, ItemSignal) else terms
                 kind.append(f"{signal.words} {weight:g}")
         n_users = own[signals.BASE.name]["n_users"]
@@ -248,11 +252,13 @@ def _summary(weighed: Sequence[Signal], rows: Sequence[Mapping[str, Any]]) -> st
 
 
 def _auto(settings: Settings, data: Data) -> Recipe:
-    weighed, given = signals.SIGNALS, settings["weights"] or {}
+    own = own_signals.additions(settings, data)
+    weighed, given = (*signals.SIGNALS, *own.signals), settings["weights"] or {}
     _check_weights(weighed, given)
-    values = text.TEXT_KNN.complete({"columns": settings["columns"], "k": _NEIGHBOURS})
+    values = text.TEXT_KNN.complete({"k": _NEIGHBOURS})
     values["max_history"] = settings["max_history"]
-    texts = text.text_steps(values, data) | {"tokens": "decade_tokens"}
+    texts = text.text_steps(values, replace(data, text_columns=own.text_columns))
+    texts |= {"tokens": "decade_tokens"}
     steps = _borrowed() | _only_if_weighed(data) | _scoring(weighed, given, data)
     steps |= texts | _similarity() | _new_items(texts)
     steps |= {
@@ -260,20 +266,23 @@ def _auto(settings: Settings, data: Data) -> Recipe:
             "select n_pairs + (select power(count(*), 2) from items) as n_pairs from pair_work"
         ),
         "pair_work": step("fit_work"),
+        "text_hash": text.DOCUMENTS_HASH,
     }
     optional = {"visit_purpose": _WITHOUT_VISITS, "chance_pairs": {"chance_pairs": shared.NO_PAIRS}}
+    optional |= own.optional
     # Given weights for the newest rows apply without a fit too.
     if not (given.get("right_now") or given.get("lately")):
         optional["newest_weights"] = _WITHOUT_NEWEST_ROWS
     # The largest products go first, while a fit's scratch tables have left the most memory free.
-    stages = ("clock", *_OF_ITEMS, "auto_similarities", "auto_weights", "link_weights")
+    of_items = (*_OF_ITEMS, *own.of_items)
+    stages = ("clock", *of_items, "auto_similarities", "auto_weights", "link_weights")
     return Recipe(
-        steps,
+        steps | own.steps,
         (*stages, "chance_pairs", "visit_purpose", "newest_weights", "auto_priors", "auto_links"),
         values,
-        learned={} if given else _learned(weighed, data, values),
+        learned={} if given else _learned(weighed, own, data, values),
         optional=optional,
-        of_items=_OF_ITEMS,
+        of_items=of_items,
         new_items={
             "auto_priors": "new_item_priors",
             "auto_links": "new_item_links",
@@ -284,7 +293,7 @@ def _auto(settings: Settings, data: Data) -> Recipe:
         fills_similar=True,
         published={"weights": "weights_by_name"},
         summary=("auto_weights", partial(_summary, weighed)),
-        watch=text.DOCUMENTS_HASH,
+        watch=union(["text_hash", *own.watched]),
     )
 
 
@@ -295,7 +304,8 @@ AUTO = Algorithm(
     _auto,
     {
         "weights": Setting(dict, None, "Weights by name, in place of learned ones."),
-        "columns": text.TEXT_KNN.settings["columns"],
+        "columns": Setting(list, None, "Columns of items to read; by default text and vectors."),
+        "signals": own_signals.SignalsSetting(dict, None, "Sources of more links, by name."),
         "max_history": shared.MAX_HISTORY,
     },
 )

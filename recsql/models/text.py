@@ -58,7 +58,7 @@ def token_steps(settings: Settings) -> Nodes:
 def joined_text(dialect: Dialect, columns: Sequence[str]) -> str:
     """An expression for the text in some columns, with spaces between."""
     texts = [f"coalesce({dialect.cast(Raw(dialect.quote(c)), 'varchar')}, '')" for c in columns]
-    return " || ' ' || ".join(texts)
+    return " || ' ' || ".join(texts) or dialect.cast("", "varchar")
 
 
 def text_steps(settings: Settings, data: Data) -> Nodes:

@@ -9,6 +9,7 @@ from recsql.plans.plan import Nodes, Source, Step, step
 # In SQL, one cosine of some hundred numbers takes about as long as this many rows of a join.
 _ROWS_PER_PAIR = 50
 VECTOR_DIALECTS = (DUCKDB, POSTGRES)
+VECTOR_WORK = Step("vector_work", values={"rows_per_pair": _ROWS_PER_PAIR})
 VECTORS_HASH = step("select row_hash(item_id, embedding) as hashed from embeddings")
 
 
@@ -58,7 +59,7 @@ def _vector_knn(settings: Settings, data: Data) -> Recipe:
     steps |= {
         "pair_sums": "vector_knn_weights.cosines",
         "neighbours": "vector_knn_weights",
-        "fit_work": Step("vector_work", values={"rows_per_pair": _ROWS_PER_PAIR}),
+        "fit_work": VECTOR_WORK,
     }
     return Recipe(
         steps,

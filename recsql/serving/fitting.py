@@ -106,7 +106,7 @@ def _update(runner: Runner, scorer: Scorer, old: Fit | None) -> Iterator[Update 
     with runner.job() as job:
         update, streamed = Update(job, hashed), scorer.recipe.shortcuts.streamed
         if old and not old.rebuild and (old.digest, old.watched) == (scorer.digest, hashed):
-            update.kept = scorer.recipe.of_items
+            update.kept = tuple(s for s in scorer.recipe.of_items if s in old.tables)
         fitting = scorer.fitting.instead({stage: scorer.tables[stage] for stage in update.kept})
         stages = [stage for stage in scorer.stages if stage not in update.kept]
         with job.reading(fitting, *stages, first="fingerprints") as plan:

@@ -101,10 +101,16 @@ def define_functions(installation: Installation, catalog: Catalog, *models: str)
 
 def _publish(installation: Installation, catalog: Catalog, scorer: Scorer, fit: Fit) -> None:
     """The views of what a fit has learned."""
-    name = installation.engine.name_in_view
+    engine = installation.engine
+    name = engine.name_in_view
     shown = replace(scorer, tables={s: Source(name([t])) for s, t in fit.tables.items()}).plan
     published = scorer.recipe.published
     views = {f"{scorer.name}_{key}": shown.render(stage) for key, stage in published.items()}
+    # PostgreSQL cannot replace a view by one with other columns, as a new signal brings.
+    for view in views.keys() & catalog.objects.keys() if engine.guard else ():
+        old, new = engine.columns(engine.name([view])), engine.columns(f"({views[view]})")
+        if list(old) != list(new):
+            installation.release(catalog, view)
     store_views(installation, catalog, views, foreign=False)
     fit.views = list(dict.fromkeys([*fit.views, *views]))
 

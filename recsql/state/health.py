@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from recsql.models import own_sources
 from recsql.plans.plan import Plan, Source, Step, literal_rows, step, union
 from recsql.state import relations
 from recsql.state.catalog import Catalog
@@ -21,15 +22,17 @@ def query(catalog: Catalog, data: Plan, table: Namer) -> str:
         if not (fit := relations.fit_of(catalog, name)):
             continue
         scorer = relations.scorer(catalog, data, name, *relations.declared(catalog, name))
+        # A view that read a source of the user's would fail for all models once that had gone.
+        is_watched = all("held" in source for source in own_sources.sources_in(scorer.settings))
         values = {
             "model": name,
             "fitted_at": datetime.fromisoformat(fit.fitted_at).astimezone(UTC).replace(tzinfo=None),
-            "fitted_hash": fit.watched.replace("None", ""),
+            "fitted_hash": fit.watched.replace("None", "") if is_watched else "",
             "is_outdated": fit.rebuild or fit.digest != scorer.digest,
         }
         own = scorer.live.bind(
             fitted_fingerprints=Source(table([fit.tables["fingerprints"]])),
-            watched=scorer.recipe.watch or _NOTHING_WATCHED,
+            watched=(scorer.recipe.watch if is_watched else None) or _NOTHING_WATCHED,
             fit_health=Step("fit_health", values=values),
         )
         plan = plan.nest(name, own, "fit_health")

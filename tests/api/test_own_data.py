@@ -225,6 +225,7 @@ def test_a_source_that_has_gone_is_named_and_stops_nothing_else(shop, target):
             call()
     assert fitted.similar(5)["item_id"].tolist() == [6, 8, 13]
     (state,) = (m for m in shop.status().models if m["model"] == "picked")
+    assert shop.sql("select model from recsql_status")["model"].tolist() == ["picked"]
     assert state["stale"] and "picks" in state["learned"]
     with pytest.warns(recsql.RecsqlWarning, match="picks"):
         shop.load(with_text_ids(BOUGHT))

@@ -1,6 +1,7 @@
 -- One row per item and item that its audience or text proposes: shared audience, plus
 -- agreement of ratings, plus the cosine of their text. One shared user counts for
 -- almost nothing, and support is the number of users who like both.
+-- Where the items have vectors, this name stands for the sum with vector_similarities.sql.
 with proposals as (
     select item_id, other_item_id, 0 as cosine from audience_proposals
     union all
