@@ -1,6 +1,7 @@
 """Every example in the docs gives what it shows, and they name every command and setting."""
 
 import ast
+import importlib.util
 import re
 import shlex
 import shutil
@@ -12,7 +13,7 @@ import pytest
 from recsql.cli import COMMANDS
 from recsql.cli.demo import SAMPLE
 from recsql.models import ALGORITHMS
-from tests.support import run_cli
+from tests.support import missing, run_cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,6 +60,8 @@ def demo_file(tmp_path_factory):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, demo_file, tmp_path, monkeypatch):
+    if "from implicit" in page.read_text() and not importlib.util.find_spec("implicit"):
+        missing("this page's examples need implicit, from the dev extra")
     monkeypatch.chdir(tmp_path)
     shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
     names = {}
