@@ -102,9 +102,9 @@ def _add_vectors(own: Additions, column: str, data: Data) -> str:
         "comparable": step("comparable_vectors", lengths="measured_vectors"),
         "unit_vectors": replace(unit, inputs={"measured_vectors": "comparable"}),
         "links": step("vector_links", neighbours="vector_knn_weights"),
-        "similar": step("vector_similarities", neighbours="vector_knn_weights"),
-        "hash": vectors.VECTORS_HASH,
-        "work": vectors.VECTOR_WORK,
+        "vector_similarities": step("vector_similarities", neighbours="vector_knn_weights"),
+        "vector_hash": vectors.VECTORS_HASH,
+        "vector_work": vectors.VECTOR_WORK,
         # The same for the items that were described after the fit.
         "new_ids": step("select id as item_id from new_items"),
         "new_embeddings": step("only_items", unfiltered="embeddings", chosen="new_ids"),
@@ -127,7 +127,7 @@ def _add_vectors(own: Additions, column: str, data: Data) -> str:
     # A fit from before the column was there has no vectors to compare a new item with.
     no_links = step("select * from new_text_similarities limit 0")
     own.optional[f"{name}/unit_vectors"] = {f"{name}/new_neighbours": no_links}
-    own.watched.append(f"{name}/hash")
+    own.watched.append(f"{name}/vector_hash")
     own.add(name, f"similar {column}", f"{name}/links", f"{name}/new_links")
     return name
 
@@ -140,12 +140,14 @@ def _rebind(own: Additions, names: list[str]) -> None:
     )
     own.steps |= {
         "plain_similarities": step("auto_similarities"),
-        "similar_parts": union(["plain_similarities", *(f"{n}/similar" for n in names)]),
+        "similar_parts": union(
+            ["plain_similarities", *(f"{n}/vector_similarities" for n in names)]
+        ),
         "auto_similarities": step(summed, parts="similar_parts"),
         "new_text_similarities": step("new_item_similarities"),
         "new_parts": union(["new_text_similarities", *(f"{n}/new_similar" for n in names)]),
         "new_item_similarities": step(summed, parts="new_parts"),
         "rating_work": step("fit_work"),
-        "all_work": union(["rating_work", *(f"{n}/work" for n in names)]),
+        "all_work": union(["rating_work", *(f"{n}/vector_work" for n in names)]),
         "pair_work": step("select sum(n_pairs) as n_pairs from all_work"),
     }
