@@ -8,6 +8,7 @@ from recsql.checks import public
 from recsql.engines.base import Rows
 from recsql.lists.kinds import LIST
 from recsql.lists.options import ListOptions, check_n
+from recsql.models import own_sources
 from recsql.models.scoring import Scorer
 from recsql.serving import answers
 from recsql.serving.handles import Handle, Question
@@ -61,7 +62,8 @@ class Model:
         return bool(self._scorer.tables)
 
     def __repr__(self) -> str:
-        settings = "".join(f", {name}={value!r}" for name, value in self.settings.items())
+        shown = own_sources.mapped(self.settings, lambda source: source["as given"])
+        settings = "".join(f", {name}={value!r}" for name, value in shown.items())
         return f"Model({self.name!r}{settings})"
 
     def fit(self) -> Self:

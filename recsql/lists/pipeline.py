@@ -44,9 +44,7 @@ def user_lists(
     """Binds `lists` for the users in `request`, and `page`: their rows from the offset on, with
     reasons if those are wanted. `single` promises that `request` has one user."""
     plan = own_items.bind_known(scorer, plan or scorer.plan, options)
-    plan = plan.set(
-        negative_tier=scorer.recipe.values.get("negative_tier", 1 if scorer.rates else 3)
-    )
+    plan = plan.set(negative_tier=1 if scorer.any_sign else 3)
     if scorer.recipe.has_base_scores:
         plan = plan.bind(padded_totals="totals")
         if "model_scores" not in scorer.recipe.steps:
@@ -119,11 +117,11 @@ def ranked(rules: Rules, n: Length, options: ListOptions) -> Plan:
 def audience(scorer: Scorer, n: Length, options: ListOptions) -> Plan:
     """Binds `audience`: the best users for the item in `asked_item`."""
     plan = scorer.predictions(own_items.bind_known(scorer, scorer.plan, options))
-    scored = "select user_id, raw_score from scores where :rates or grade(raw_score) > 0"
+    scored = "select user_id, raw_score from scores where :any_sign or grade(raw_score) > 0"
     return scorer.narrowed(plan, scorer.recipe.shortcuts.scored_alias, "asked_item").bind(
         scoring.EVERYONE,
         candidates="prospects",
-        appeals=Step(scored, values={"rates": scorer.rates}),
+        appeals=Step(scored, values={"any_sign": scorer.any_sign}),
         raw_audience=Step("audience", values={"n": n}),
         audience=scorer.with_score("raw_audience"),
     )

@@ -18,7 +18,7 @@ def with_reasons(scorer: Scorer, plan: Plan) -> Plan:
     phrases = Source(plan.dialect.values(columns, list(facts.action_phrases.items())))
     plan = plan.bind(page="reasons", event_phrases=phrases).set(
         usual_phrase="bought X" if facts.baskets else "chose X",
-        rates=scorer.rates,
+        any_sign=scorer.any_sign,
         reason=wording.reason,
         fill_reason=wording.fill_reason,
         clear_share=wording.clear_share,

@@ -134,6 +134,8 @@ class Recipe:
     watch: Node | None = None
     #: The model works on items alone, so it can be fitted before anyone has rated any.
     without_ratings: bool = False
+    #: A ranker's score below 0 is only low, as a logarithm is, and does not speak against an item.
+    any_sign: bool = False
 
     @property
     def has_base_scores(self) -> bool:

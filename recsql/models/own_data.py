@@ -39,10 +39,14 @@ def _table(settings: Settings, data: Data) -> Recipe:
         "scores": "table_scores",
         "terms": "table_scores.terms",
     }
-    # Another model's scores may all be below 0, as logarithms are, and still go before the fill.
-    values = {"negative_tier": 1, "term_kind": "score"}
+    values = {"term_kind": "score"}
     return Recipe(
-        steps, ("usable_scores",), values, watch="given_scores_hash", without_ratings=True
+        steps,
+        ("usable_scores",),
+        values,
+        watch="given_scores_hash",
+        without_ratings=True,
+        any_sign=True,
     )
 
 

@@ -90,6 +90,11 @@ class Scorer:
     def rates(self) -> bool:
         return self.algorithm.task == "rating"
 
+    @property
+    def any_sign(self) -> bool:
+        """Whether a score recommends an item even if it is not above 0."""
+        return self.rates or self.recipe.any_sign
+
     @cached_property
     def stages(self) -> tuple[str, ...]:
         """What a fit stores."""

@@ -13,7 +13,7 @@ select
                     actions.phrase, 'X', coalesce(items.title, cast(actions.item_id as varchar))
                 )
         when coalesce(popular_items.n_users, 0) = 0 then 'new'
-        when listed.source = 'model' and :rates then :reason
+        when listed.source = 'model' and :any_sign then :reason
         when popular_items.base_score > 0 and listed.source <> 'model' then :fill_reason
         when popular_items.base_score > 0 and listed.raw_score > 0 then :reason
         else 'something different'

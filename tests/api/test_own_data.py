@@ -82,6 +82,8 @@ def test_a_stored_table_answers_alike_on_every_route(shop):
         assert_same(listed[["item_id", "score"]], best(3)[:5])
         assert_same(shop.sql("select * from theirs_rank(3, 5)"), listed.iloc[:, :6])
         assert_same(everyone[everyone["user_id"] == 3][listed.columns], listed)
+        assert set(everyone["because"][everyone["source"] == "model"]) == {"suits your taste"}
+        assert 3 in set(model.audience(first, 20)["user_id"])
         assert model.rank(3, 1, exclude=[first])["item_id"].tolist() == [second]
         assert_same(model.predict_many(SCORES[["user_id", "item_id"]])[SCORES.columns], SCORES)
         assert model.explain(3, first)["contribution"].tolist() == [best(3)["score"].iloc[0]]
