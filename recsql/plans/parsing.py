@@ -147,15 +147,21 @@ def _select(part: _Part, written: str, dialect: str, function: Function) -> Sele
 def _translated(text: str, written: str, dialect: str) -> str:
     if written == dialect:
         return text
-    (translated,) = sqlglot.transpile(
-        text,
-        read=written,
-        write=dialect,
+    tree = sqlglot.parse_one(text, written)
+    if dialect == "snowflake":
+        _divide_doubles(tree)
+    return tree.sql(
+        dialect,
         pretty=True,
         normalize_functions="lower",
         unsupported_level=sqlglot.ErrorLevel.RAISE,
     )
-    return translated
+
+
+def _divide_doubles(tree: exp.Expr) -> None:
+    """On Snowflake a quotient or a mean of integers keeps only six decimals."""
+    for node in list(tree.find_all(exp.Div, exp.Avg)):
+        node.set("this", exp.cast(node.this, "double", copy=False))
 
 
 def _pasted(text: str, dialect: str, function: Function) -> str:
