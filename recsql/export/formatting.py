@@ -19,7 +19,7 @@ _TOKEN = r"""
     (?P<text>{quotes}|{backticks}|\x00[^\x00]*\x00|[\w.]+|[-+*/<>=!|%~:]+|\S|$)
 """
 _JOIN_KINDS = {"inner", "left", "right", "full", "cross"}
-_CLAUSES = {"select", "from", "where", "group", "having", "qualify", "order", "limit", "union"}
+_CLAUSES = {"select", "from", "where", "group", "having", "qualify", "order", "limit"}
 # Where a line may break, from the best place to the worst. A break goes before these words, and
 # after a comma.
 _BREAKS = (
@@ -111,7 +111,9 @@ def _lines(tokens: Sequence[_Token], indent: str, later: str | None = None) -> l
     """`indent` goes before the first line, and `later` before the pieces that follow it."""
     if len(line := indent + _flat(tokens)) <= WIDTH or not tokens:
         return [line]
-    if tokens[0].text in ("select", "with") and len(clauses := _clauses(tokens)) > 1:
+    if len(branches := _pieces(tokens, {"union"})) > 1:
+        return [line for branch in branches for line in _lines(branch, indent)]
+    if tokens[0].text in ("select", "with", "union") and len(clauses := _clauses(tokens)) > 1:
         return [line for clause in clauses for line in _lines(clause, indent)]
     for breaks in _BREAKS:
         if len(pieces := _pieces(tokens, breaks)) > 1:

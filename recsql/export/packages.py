@@ -66,9 +66,16 @@ def _model_name(options: Options, table: str) -> str:
     return f"recsql_{table}" if table == options.result else f"{_package(options)}__{table}"
 
 
+def _indexes(table: Table) -> str:
+    listed = [{"columns": list(columns)} for columns in table.indexes]
+    return f"{{{{ config(indexes={listed}) }}}}\n" if listed else ""
+
+
 def _model(versions: Mapping[str, Table]) -> str:
     """One table's file, with a branch per adapter where they differ."""
-    selects = {adapter: _jinja(table.select) for adapter, table in versions.items()}
+    selects = {
+        adapter: _indexes(table) + _jinja(table.select) for adapter, table in versions.items()
+    }
     first, *others = selects
     head = comments.written(versions[first].about)
     if len(set(selects.values())) == 1:
@@ -143,8 +150,9 @@ def _project(options: Options, dialects: Sequence[Dialect], notes: Sequence[str]
         lines.append(f"    +schema: {_text(_escaped(options.schema))}")
     if any(dialect.name == "postgres" for dialect in dialects):
         on_postgres = "{{% if target.type == 'postgres' %}}{}{{% endif %}}".format
-        settings = "set local jit = off; set local work_mem = '64MB'"
-        lines.append(f"    +pre-hook: {_text(on_postgres(settings))}")
+        lines.append("    +pre-hook: |-")
+        settings = on_postgres("\n" + ";\n".join(postgres.SETTINGS) + "\n")
+        lines.append(textwrap.indent(settings, " " * 6))
         lines.append("    +unlogged: true")
         lines.append(f"    +post-hook: {_text(on_postgres('analyze {{ this }}'))}")
     return "\n".join(lines) + "\n"

@@ -5,6 +5,11 @@
 
 from recsql.plans.dialects import POSTGRES
 
+_SETTINGS = {"jit": "off", "work_mem": "'64MB'", "random_page_cost": 1, "enable_mergejoin": "off"}
+SETTINGS = [f"set local {name} = {value}" for name, value in _SETTINGS.items()]
+"""For the transaction of each step. The work tables were just written, so they are in memory. The
+planner takes a sum over pairs to be far smaller than it is, and would sort it for a merge join."""
+
 
 def _when(condition: str, statement: str) -> str:
     return "do " + POSTGRES.literal(f"begin if {condition}\nthen {statement}; end if; end")

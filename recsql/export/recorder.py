@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from recsql.export import comments
+from recsql.export import comments, pair_sums
 from recsql.export.formatting import INDENT, WIDTH, formatted
 from recsql.models import shared
 from recsql.plans import layout
@@ -42,9 +42,12 @@ _OF_THE_DATA = (*shared.FOOTING, "raw_rows", "event_weights", "checks")
 
 @dataclass(frozen=True)
 class Table:
+    """Each of the `indexes` is some columns. Only PostgreSQL needs them."""
+
     name: str
     about: str
     select: str
+    indexes: tuple[tuple[str, ...], ...] = ()
 
 
 def written_rows(
@@ -72,11 +75,15 @@ class Recorder:
 
     def record_all(self, plan: Plan, target: str, wanted: Collection[str] = ()) -> Plan:
         """Give a table to the target, to the `wanted` relations behind it, to each costly step,
-        and to whatever is read more than once."""
-        kept = {plan.resolve(name) for name in (target, *wanted)}
+        to the operands of each sum over pairs, and to whatever is read more than once."""
         keys, readers = _readers(plan, target)
+        sums = [found for name in keys if (found := pair_sums.found_in(plan, name))]
+        operands = [operand for found in sums for operand in (found.left, found.right)]
+        kept = {plan.resolve(name) for name in (target, *wanted, *operands)}
         chosen = {key for name, key in keys.items() if name in kept or _stands_alone(plan, name)}
         for name, key in keys.items():
+            if plan.dialect.name == "postgres":
+                plan = self._summed_by_id(plan, name)
             if key in chosen or readers[key] > 1:
                 plan = self.record(plan, name)
         return plan
@@ -93,6 +100,24 @@ class Recorder:
             about = self.about[known] if known else _about(plan, target) or _made_up(target)
             self._by_select[select] = Table(self._label(known or target), about, select)
         return plan.instead({target: Source(self.spell(self._by_select[select].name))})
+
+    def _summed_by_id(self, plan: Plan, name: str) -> Plan:
+        found = pair_sums.found_in(plan, name)
+        if not (found and (keys := pair_sums.join_columns(found))):
+            return plan
+        self._index(plan.reference(found.left), (found.shape.left.id,))
+        self._index(plan.reference(found.right), keys, is_sorted=True)
+        return pair_sums.by_id(plan, name, found)
+
+    def _index(self, reference: str, columns: tuple[str, ...], *, is_sorted: bool = False) -> None:
+        """A sorted table has the rows of one key next to each other."""
+        for select, table in self._by_select.items():
+            if self.spell(table.name) == reference and columns not in table.indexes:
+                order = f"\norder by {', '.join(columns)}"
+                can_sort = is_sorted and table.select == select and "\norder by " not in select
+                sorted_select = select + order if can_sort else table.select
+                indexes = (*table.indexes, columns)
+                self._by_select[select] = replace(table, select=sorted_select, indexes=indexes)
 
     def _label(self, name: str) -> str:
         prefix = "" if name in _OF_THE_DATA else self.prefix

@@ -56,7 +56,7 @@ WRAPPERS = {
         + _REPLACE
         + " order by {key}, rank;\n{add_index};\nanalyze {into};",
         drop="",
-        begin="begin;\nset local jit = off;\nset local work_mem = '64MB';",
+        begin="".join(f"{statement};\n" for statement in ("begin", *postgres.SETTINGS)),
         create_schema="{if_missing};",
         end="commit;",
         in_schema=False,
@@ -103,6 +103,8 @@ def script(options: Options, dialect: Dialect, into: str) -> str:
 
     def create(step: Table) -> str:
         statement = wrapper.create.format(table=spell(step.name), select=step.select)
+        for columns in step.indexes:
+            statement += f"\ncreate index on {spell(step.name)} ({', '.join(columns)});"
         return comments.written(step.about) + statement
 
     made = export(options, dialect, {r: dialect.quote(*p) for r, p in inputs.items()}, spell)

@@ -13,7 +13,7 @@ from recsql.export.choices import Chosen
 from recsql.export.formatting import formatted
 from recsql.export.options import PAIR_OPTIONS, Options
 from recsql.export.recorder import Recorder, Table, written_rows
-from recsql.lists import pipeline
+from recsql.lists import pipeline, steps
 from recsql.lists.options import check_n
 from recsql.lists.similar import similar_lists
 from recsql.models import scoring
@@ -131,7 +131,7 @@ def _check(scorer: Scorer, options: Options) -> None:
         raise RecsqlError(f"{name} predicts ratings. Name their column, or use a ranking model.")
     if scorer.settings.get("half_life") and "time" not in columns:
         raise RecsqlError("half_life needs times. Name their column with --time.")
-    if scorer.recipe.without_ratings and not options.items:
+    if scorer.recipe.without_ratings and not (options.items or scorer.settings.get("source")):
         raise RecsqlError(f"{name} reads the items' text. Name their table with --items.")
 
 
@@ -147,6 +147,7 @@ def _lists(scorer: Scorer, options: Options, inputs: Mapping[str, str]) -> Plan:
     else:
         lists = lists.changed(reasons="because" in options.result_columns())
         plan = pipeline.user_lists(textual, n, lists, textual.plan.bind(scoring.EVERYONE))
+        plan = steps.reading_scores_once(plan)
     for name in [name for name in plan.nodes if re.fullmatch(r"(offered|excluded)(_\d+)?", name)]:
         plan = plan.bind({f"{name}_ids": plan.node(name)})
         plan = plan.bind({name: _among("item_id", "catalogue", f"{name}_ids")})

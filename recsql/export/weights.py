@@ -62,6 +62,7 @@ def without_idle_signals(plan: Plan, model: Chosen, *, has_items: bool) -> Plan:
         or (signal.only_repeats and not is_repeating)
         or ("documents" in plan.closure(signal.links) and not has_items)
     }
+    idle |= {f"{name}_signal" for name, weight in weights.items() if not weight}  # the user's own
     if used := [name for name in plan.reads("signal_links") if name not in idle]:
         return plan.bind(signal_links=union(used))
     return plan.bind(signal_links=step("select * from repeats_signal limit 0"))

@@ -138,6 +138,14 @@ def _many_lists(rules: Rules, plan: Plan, n: Length) -> Plan:
     return plan.set(depth=EVERY_ITEM)
 
 
+def reading_scores_once(plan: Plan) -> Plan:
+    """For an engine that computes all scores of many users, and not only their best. A fallback
+    item then need not be looked up among them: if its score is neither a leading one nor
+    lowered, its base score is too low for the list as well."""
+    settled = union(["skipped_pairs", "leading_scores"], "user_id, item_id")
+    return plan.bind({"list_candidates.settled_pairs": settled})
+
+
 def may_drop_many(plan: Plan) -> bool:
     """Whether a rule may drop any number of the candidates, as a cap does."""
     return plan.resolve("capped_candidates") != plan.resolve("sortable_candidates")
