@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 TEMPORARY = ""
 """The schema of a temporary view, in a full name."""
+_FEW_ROWS = 20_000
 _URL = re.compile(r"[a-z][a-z\d]+:/")
 _ERRORS: tuple[type[Exception], ...] = (PySparkException,)
 with suppress(ImportError):  # A Spark Connect client has no Java gateway.
@@ -110,10 +111,15 @@ class Spark(Engine):
 
     def _keep(self, frame: Any, name: str) -> str:
         """A checkpoint that keeps the optimizer's constraints can crash a later union. Rows
-        that come out of a generator have none."""
+        that come out of a generator have none.
+
+        Spark does not measure a checkpoint, so it would shuffle a large table to join it with
+        a single row. A limit that drops nothing tells it how small a table is."""
         with reported(*_ERRORS):
-            plain = frame.selectExpr("inline(array(struct(*)))")
-            plain.localCheckpoint().createOrReplaceTempView(name)
+            kept = frame.selectExpr("inline(array(struct(*)))").localCheckpoint()
+            if (n_rows := kept.count()) <= _FEW_ROWS:
+                kept = kept.coalesce(1).limit(n_rows)
+            kept.createOrReplaceTempView(name)
         return name
 
     def scratch(self, sql: str) -> str:

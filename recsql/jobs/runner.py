@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from recsql.engines.base import Engine, Rows
 from recsql.errors import RecsqlError
 from recsql.jobs.blocks import BlockJob
+from recsql.jobs.cluster import ClusterJob
 from recsql.jobs.embedded import EmbeddedJob, reads_local
 from recsql.jobs.job import Job
 from recsql.plans.plan import Plan
@@ -45,7 +46,9 @@ class Runner:
             if local:
                 job: Job = EmbeddedJob(self.engine, local, self.progress)
             else:
-                job = (BlockJob if self.engine.works_in_blocks else Job)(self.engine, self.progress)
+                job = (BlockJob if self.engine.works_in_blocks else ClusterJob)(
+                    self.engine, self.progress
+                )
             yield stack.enter_context(job)
 
     def rows(

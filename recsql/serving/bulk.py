@@ -54,6 +54,8 @@ def make_lists(job: Job, scorer: Scorer, plan: Plan, kept: Sequence[str] = ()) -
     """Compute `lists` for `request`, in a plan that the job is reading. The `kept` relations of
     users become tables on the way."""
     plan = job.build(ready(job, scorer, plan, "lists"), [*kept, "fallback_order"])
+    if not job.engine.shares_memory:
+        plan = steps.reading_scores_once(plan)
     plan = plan.bind(offset_users=step("select user_id from scored_users"), offsets=_BASE_SCORES)
     if "late_items" in plan.nodes:
         offsets = {"base_offsets": _BASE_SCORES, "late_offsets": _LATE_SCORES}
