@@ -20,6 +20,8 @@ PERFORMANCE = {
     "scale": scale.scale,
     "calls": calls.calls,
     "engines": engines.engines,
+    "exported": warehouses.exported,
+    "spark": warehouses.on_spark,
     "text": versus.text,
     "vectors": versus.vectors,
 }
