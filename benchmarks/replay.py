@@ -59,7 +59,7 @@ def plain_count(name: str) -> float:
     for place in np.flatnonzero(is_tested):
         end = int(np.searchsorted(times, times[place]))
         counts = np.bincount(items[end - _COUNTED_ROWS : end], weights, items.max() + 1)
-        own = rows_of[rows["user_id"][place]]
+        own = np.asarray(rows_of[rows["user_id"][place]])
         counts[items[own[own < end]]] = 0
         rank = (counts >= counts[items[place]]).sum()
         gains.append(1 / np.log2(rank + 1) if rank <= 10 else 0)

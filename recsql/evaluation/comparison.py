@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -13,7 +14,7 @@ from recsql.errors import RecsqlError, advise
 from recsql.evaluation import document, page, samples
 from recsql.evaluation.metrics import HEADLINES, METRICS
 from recsql.evaluation.protocol import Protocol, one_of
-from recsql.evaluation.splits import Fold, Splitter
+from recsql.evaluation.splits import Fold, NothingToTestError, Splitter
 from recsql.evaluation.trials import Trial, keep
 from recsql.jobs.runner import Runner
 from recsql.model import Model
@@ -77,6 +78,57 @@ def evaluate(
     rivals: dict[str, str] = {}
     if chosen is not None:
         trials, rivals = _trials(installation, chosen, against, task, protocol)
+    found = _compared(installation, protocol, trials, rivals, against, task, sampled=bool(path))
+    if path:
+        other = _other_question(installation, found)
+        shown = found.samples or (other.samples if other else [])
+        others = [other.results] if other else []
+        page.write(path, found.results, found.trials, found.protocol, shown, others)
+    return found.results
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """`protocol` has the split that the data led to."""
+
+    results: pd.DataFrame
+    trials: dict[str, Trial]
+    protocol: Protocol
+    samples: list[samples.Sample]
+    has_times: bool
+
+
+def _other_question(installation: Installation, first: _Comparison) -> _Comparison | None:
+    """A report on data with times shows the lists both for the coming weeks and for the very next
+    row. This is whichever of those the caller did not ask for, if the data can answer it."""
+    rival = first.results.attrs["against"].get("ranking")
+    if not (rival and first.has_times) or first.protocol.split == "given":
+        return None
+    split = None if first.protocol.split == "replay" else "replay"
+    usual = {"test_size": Protocol.test_size, "folds": Protocol.folds}
+    protocol = replace(first.protocol, split=split, cutoff=None, why="", **usual)  # type: ignore[arg-type]
+    trials = {
+        label: Trial(trial.scorer, ("ranking",))
+        for label, trial in first.trials.items()
+        if "ranking" in trial.tasks
+    }
+    try:
+        return _compared(installation, protocol, trials, {"ranking": rival}, sampled=True)
+    except NothingToTestError:
+        return None
+
+
+def _compared(
+    installation: Installation,
+    protocol: Protocol,
+    trials: dict[str, Trial],
+    rivals: dict[str, str],
+    against: Any = None,
+    task: str | None = None,
+    *,
+    sampled: bool,
+) -> _Comparison:
+    """Run the trials on every fold. Without any, the default models are tried."""
     sizes: Counter[str] = Counter()
     with Runner(installation.engine, installation.progress).job() as job:
         catalog = installation.state().catalog
@@ -94,7 +146,7 @@ def evaluate(
                 # Each model starts from the bare fold, so that its seconds are its own.
                 shared.update([trial.hits] if trial.hits else [])
                 keep(job, shared | kept)
-            shown = samples.collect(job, fold, trials) if path and not fold.asking else []
+            shown = samples.collect(job, fold, trials) if sampled and not fold.asking else []
             keep(job, kept)
         rival_trials = {kind: trials[label] for kind, label in rivals.items()}
         rows = [trial.estimates(job, rival_trials) for trial in trials.values()]
@@ -102,9 +154,8 @@ def evaluate(
     results.insert(0, "model", list(trials))
     results.attrs["method"] = _method(splitter, sizes, trials)
     results.attrs["against"] = rivals
-    if path:
-        page.write(path, results, trials, splitter.protocol, shown)
-    return results
+    results.attrs["split"] = splitter.protocol.split
+    return _Comparison(results, trials, splitter.protocol, shown, splitter.has_times)
 
 
 def as_model(installation: Installation, model: Any) -> Model:

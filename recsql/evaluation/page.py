@@ -13,6 +13,7 @@ from recsql.evaluation.samples import Sample
 from recsql.evaluation.trials import Trial
 
 _HEADINGS = {"rating": "Predicted ratings", "ranking": "Recommended lists"}
+_QUESTIONS = {"time": ": the time to come", "replay": ": the very next row"}
 _PLOTTED = {"rating": ("rmse", "mae"), "ranking": ("ndcg", "recall", "coverage", "popularity")}
 _VERDICTS = {"better": "beats", "worse": "is behind", "unclear": "cannot be told from"}
 
@@ -23,22 +24,26 @@ def write(
     trials: Mapping[str, Trial],
     protocol: Protocol,
     samples: Sequence[Sample],
+    other_splits: Sequence[pd.DataFrame] = (),
 ) -> None:
     rivals = results.attrs["against"]
     sections = [
-        *(_section(task, rows_for(results, task), rival) for task, rival in rivals.items()),
+        *(_section(task, results) for task in rivals),
+        *(_section("ranking", other, other.attrs["method"]) for other in other_splits),
         _samples(samples, protocol),
         _method(list(rivals), trials, protocol),
     ]
     document.write(path, "Model evaluation", results.attrs["method"], sections)
 
 
-def _section(task: str, rows: Sequence[Row], rival: str) -> str:
-    metrics = METRICS[task]
+def _section(task: str, results: pd.DataFrame, method: str = "") -> str:
+    metrics, rows, rival = METRICS[task], rows_for(results, task), results.attrs["against"][task]
+    heading = _HEADINGS[task] + _QUESTIONS.get(results.attrs["split"], "")
+    note = document.paragraphs([method]) if method else ""
     findings = "".join(_finding(task, row, rival) for row in rows)
     plots = "".join(document.figure(metrics[name], rows, rival) for name in _PLOTTED[task])
     return (
-        f'<section><h2>{_HEADINGS[task]}</h2><ul class="findings">{findings}</ul>'
+        f'<section><h2>{heading}</h2>{note}<ul class="findings">{findings}</ul>'
         f'<div class="plots">{plots}</div>'
         f"{document.table([*metrics.values(), SECONDS], rows)}</section>"
     )
@@ -102,7 +107,8 @@ def _method(tasks: Sequence[str], trials: Mapping[str, Trial], protocol: Protoco
         notes.append(
             f"Each list is the top {protocol.n} of the whole catalogue, and a user's training "
             f"items {own}. Every held-out item{liked} is relevant. Means are over the users who "
-            "have both training rows and relevant items."
+            "have both training rows and relevant items. In a replay, each list has one relevant "
+            "item, and means are over the replayed rows."
         )
     shown = [metric for task in tasks for metric in METRICS[task].values()]
     metrics = {metric.name: metric.meaning for metric in (*shown, SECONDS)}

@@ -28,6 +28,10 @@ _SUBSETS = {
 }
 
 
+class NothingToTestError(RecsqlError):
+    """The split leaves no rows to train on, or none to score."""
+
+
 @dataclass(frozen=True)
 class Fold:
     """One division of the events into training and test rows.
@@ -141,7 +145,7 @@ class Splitter:
                 n_folds += 1
                 yield Fold(training, truth, sizes, "time", self._filters, replay.asking(truth))
         if not n_folds:
-            raise RecsqlError(
+            raise NothingToTestError(
                 "The newest rows have nothing to replay: none is a user's first with an item that "
                 "they like, and later than other rows. Load more data, or choose another split."
             )
@@ -170,7 +174,7 @@ class Splitter:
         sizes = self._sizes(truth)
         for name, side in (("ratings", "train on"), ("test_rows", "test on")):
             if not sizes[name]:
-                raise RecsqlError(
+                raise NothingToTestError(
                     f"{self.protocol.describe(baskets=self.baskets)} That leaves nothing to "
                     f"{side}. Load more data, or choose another split."
                 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from recsql.errors import RecsqlError
 from recsql.evaluation.metrics import HEADLINES
 from recsql.evaluation.protocol import Protocol
-from recsql.evaluation.splits import Fold
+from recsql.evaluation.splits import Fold, NothingToTestError
 from recsql.jobs.job import Job
 from recsql.jobs.runner import Runner
 from recsql.lists import pipeline
@@ -112,7 +112,7 @@ def _require_questions(fold: Fold, task: str, protocol: Protocol) -> None:
         if protocol.liked is None
         else f"a test rating of {protocol.liked:g} or more"
     )
-    raise RecsqlError(
+    raise NothingToTestError(
         f"No user has both training rows and {wanted}, so no list can be scored. "
         "Load more data, or choose another split."
     )

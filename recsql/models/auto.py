@@ -268,7 +268,8 @@ def _auto(settings: Settings, data: Data) -> Recipe:
         "pair_work": step("fit_work"),
         "text_hash": text.DOCUMENTS_HASH,
     }
-    optional = {"visit_purpose": _WITHOUT_VISITS, "chance_pairs": {"chance_pairs": shared.NO_PAIRS}}
+    optional: dict[str, Nodes] = {"visit_purpose": _WITHOUT_VISITS}
+    optional["chance_pairs"] = {"chance_pairs": shared.NO_PAIRS}
     optional |= own.optional
     # Given weights for the newest rows apply without a fit too.
     if not (given.get("right_now") or given.get("lately")):

@@ -142,7 +142,7 @@ def best_point(loss: Loss, start: Weights, trusted: Collection[str]) -> Array:
     def pulled(point: Array) -> tuple[float, Array]:
         value, gradient = loss(point)
         pull = pulls * (point - first)
-        return value + pull @ (point - first) / 2, gradient + pull
+        return value + float(pull @ (point - first)) / 2, gradient + pull
 
     bounds = list(zip(lowest, highest, strict=True))
     point: Array = minimize(pulled, first, jac=True, bounds=bounds, options={"ftol": 1e-8}).x

@@ -56,3 +56,11 @@ def test_a_replay_needs_times(db):
     db.load(random_ratings(0))
     with pytest.raises(RecsqlError, match="replay split needs times"):
         db.evaluate(split="replay")
+
+
+@pytest.mark.parametrize("split", [None, "replay"])
+def test_a_report_shows_both_questions(db, split, tmp_path):
+    db.load(news(600), fit=False)
+    db.evaluate("popular", split=split, report=(path := tmp_path / "report.html"))
+    page = path.read_text(encoding="utf-8")
+    assert "the time to come" in page and "the very next row" in page and "Sample lists" in page
