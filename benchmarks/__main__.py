@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, calls, engines, replay, scale, serving, versus
+from benchmarks import accuracy, calls, engines, replay, scale, serving, versus, warehouses
 
 PERFORMANCE = {
     "predictions": versus.predictions,
