@@ -2,6 +2,10 @@
 -- whether a list should find the item.
 -- Inputs: questions (user_id, owner_id, item_id, rated_at) and known (the items that the list for
 -- each question leaves out).
+with own as (
+    select distinct user_id, item_id from known
+)
+
 select
     questions.user_id, questions.item_id, drawn.rating,
     drawn.is_listed and own.item_id is null as is_relevant
@@ -10,5 +14,5 @@ inner join replay_draws as drawn
     on
         questions.owner_id = drawn.user_id and questions.item_id = drawn.item_id
         and questions.rated_at = drawn.rated_at
-left join (select distinct user_id, item_id from known) as own
+left join own
     on questions.user_id = own.user_id and questions.item_id = own.item_id

@@ -8,8 +8,10 @@ with marked as (
             when cast(:liked as double) is null then grade(strength) > 0
             else coalesce(rating >= cast(:liked as double), false)
         end as is_liked,
-        md5(:salt || cast(user_id as varchar) || ':' || cast(item_id as varchar)
-        || cast(rated_at as varchar)) as draw
+        md5(
+            :salt || cast(user_id as varchar) || ':' || cast(item_id as varchar)
+            || cast(rated_at as varchar)
+        ) as draw
     from replay_strengths
 ),
 

@@ -1,5 +1,5 @@
--- The held-out events that a fit replays: up to :n_replayed, drawn by a hash. Each is a user's first
--- with an item that they wanted. A random split has no order in time to replay.
+-- The held-out events that a fit replays: up to :n_replayed, drawn by a hash. Each is a user's
+-- first with an item that they wanted. A random split has no order in time to replay.
 with firsts as (
     select held.user_id, held.item_id, min(held.rated_at) as rated_at
     from held_out_user_events as held
@@ -14,9 +14,10 @@ with firsts as (
 
 select user_id, item_id, rated_at
 from firsts
-where not exists (
-    select 1 from earlier_user_events as earlier
-    where earlier.user_id = firsts.user_id and earlier.item_id = firsts.item_id
-)
+where
+    not exists (
+        select 1 from earlier_user_events as earlier
+        where earlier.user_id = firsts.user_id and earlier.item_id = firsts.item_id
+    )
 order by pair_hash(user_id, item_id), bytewise(user_id), bytewise(item_id)
 limit :n_replayed
