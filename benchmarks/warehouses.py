@@ -67,17 +67,13 @@ def exported(folder: Path, options: Namespace) -> None:
 
 
 def mllib_lists(spark: Any, table: str) -> None:
-    """Implicit ALS of rank 32, and each user's 10 best items that are not their own."""
+    """Implicit ALS of rank 32, and each user's 10 best items. It cannot leave out their own, and
+    listing enough to drop those afterwards takes several times as long, so they stay in."""
     from pyspark.ml.recommendation import ALS
 
-    ratings = spark.table(table)
     als = ALS(rank=32, implicitPrefs=True, userCol="user_id", itemCol="item_id", seed=0)
-    # It cannot leave out a user's own items, so it lists more and those are dropped afterwards.
-    best = als.fit(ratings).recommendForAllUsers(300)
-    pairs = best.selectExpr("user_id", "inline(recommendations)")
-    new = pairs.join(ratings, ["user_id", "item_id"], "left_anti")
-    place = "row_number() over (partition by user_id order by rating desc) as rank"
-    lists = new.selectExpr("user_id", "item_id", place).where("rank <= 10")
+    best = als.fit(spark.table(table)).recommendForAllUsers(10)
+    lists = best.selectExpr("user_id", "inline(recommendations)")
     lists.write.mode("overwrite").saveAsTable("mllib_lists")
 
 

@@ -8,6 +8,7 @@
 -- and by -0.5 where the total is negative.
 -- Inputs: pair_totals, or own_pair_totals.sql for the users who are asked about.
 with ends as (
+    -- One row, with the ends of the rating scale.
     -- The bottom is at most 1 (0 on a scale that ends at 1), even if everyone gave 4s and 5s.
     select highest, lowest, least(lowest, case when highest > 1 then 1 else 0 end) as bottom
     from rating_scale

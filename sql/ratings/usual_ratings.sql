@@ -5,6 +5,7 @@
 -- them by at least
 --   max(high - low, |low|, |high|, 5)
 with tallies as (
+    -- One row per value of a rating, with how many ratings lie between it and the nearer end.
     select
         rating, sum(count(*)) over () as n,
         least(

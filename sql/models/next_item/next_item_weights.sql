@@ -12,6 +12,7 @@ with sequences as (
 ),
 
 followers as (
+    -- One row per like, with the user's next five items.
     select
         item_id,
         lead(item_id, 1) over (partition by user_id order by place) as item_1,
@@ -35,6 +36,7 @@ steps as (
 ),
 
 flows as (
+    -- One row per item and item that follows it, where a follower counts 1 / its distance.
     select item_id, other_item_id, sum(1 / cast(gap as double)) as flow, count(*) as support
     from steps
     where other_item_id is not null

@@ -15,6 +15,7 @@ item_degrees as (
 ),
 
 steps as (
+    -- One row per edge, with its weight in a walk that leaves the item and in one that arrives.
     select
         edges.user_id, edges.item_id,
         edges.strength / user_degrees.degree as leaving,

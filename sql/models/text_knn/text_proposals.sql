@@ -15,6 +15,7 @@ placed_terms as (
 ),
 
 leading_terms as (
+    -- One row per item and term by which its neighbours are searched for.
     select placed_terms.item_id, placed_terms.term_id, placed_terms.weight
     from placed_terms
     inner join budget on placed_terms.place <= budget.per_term

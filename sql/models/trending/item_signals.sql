@@ -9,6 +9,7 @@
 -- pulled toward the average by a few imaginary users, since a few real ones say little.
 -- Inputs: unrated_items (item_id), which are items without events that also need a row.
 with interest as (
+    -- One row per user and item, with how far it counts as a like.
     -- A pair with a strength of 0, such as an impression, keeps its item's row and adds nothing.
     select
         item_id, least(strength, 1) as liking, greatest(least(strength, 1), 0) as liked,
@@ -27,6 +28,7 @@ ages as (
 ),
 
 sums as (
+    -- One row per item, with the totals of its likes: plain, and faded by their age.
     select
         interest.item_id, count(interest.counted) as n_users, sum(interest.liking) as liking,
         sum(interest.liked) as n_likes,
