@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from recsql.lists import caps
 from recsql.lists.rules import Rules, with_boosts
-from recsql.plans.dialects import Raw
+from recsql.plans.dialects import SPARK, Raw
 from recsql.plans.plan import Plan, Step, step, union
 
 Length = int | Raw
@@ -67,7 +67,8 @@ def _single_list(rules: Rules, plan: Plan, n: Length) -> Plan:
     plan = plan.bind(
         leading_scores="eligible_scores",
         needy_users="request",
-        shortlist_users="shortlist_user",
+        # Spark's optimizer fails on the scalar subquery in the shorter file.
+        shortlist_users=step("shortlist_users") if plan.dialect is SPARK else "shortlist_user",
         fallback_order="fallback_items",
         usual_shortlist=step("allowed_shortlist" if rules.allowed else "shortlist"),
         whole_shortlist=union(shortlists),

@@ -125,9 +125,10 @@ def test_a_refit_equals_a_fresh_fit(store, name, settings, stored):
     store.sql("update ratings set rating = 6 - rating where user_id = 3")
     store.sql("delete from ratings where user_id = 4")
     model.fit()
-    unchanged = table_contents(store)
+    before = table_contents(store)
     model.fit()
-    assert table_contents(store) == unchanged
+    changed = {table for table, rows in table_contents(store).items() if rows != before[table]}
+    assert changed <= {"recsql_catalog", "recsql_access"}  # They record the time of the fit.
     rebuilt = store.model(name, **model.settings)
     assert_same(model.predict_many(), rebuilt.predict_many())
     assert_same(model.rank(500), rebuilt.rank(500))

@@ -332,7 +332,7 @@ def test_a_granted_role_asks_in_sql_and_reads_no_ratings(postgres_url, owner):
         "select relname from pg_class where relnamespace = 'recs'::regnamespace "
         "and has_table_privilege('app', oid, 'select') order by 1"
     )
-    bookkeeping = [("recsql_catalog",), ("recsql_passes",), ("recsql_version",)]
+    bookkeeping = [(f"recsql_{name}",) for name in ("catalog", "passes", "status", "version")]
     assert readable == [("items",), ("picks",), *bookkeeping]
     for refused in ("public.reviews", "recs.user_knn_explain(3, 1)"):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):

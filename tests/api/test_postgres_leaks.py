@@ -204,7 +204,7 @@ def test_a_grant_alone_shows_only_ids_and_titles(shop):
         ("Item 4", None)
     ]
     bookkeeping = {"recsql_access", "recsql_catalog", "recsql_passes", "recsql_version"}
-    assert shop.rows_seen("app") == {"items", "picks", *bookkeeping}
+    assert shop.rows_seen("app") == {"items", "picks", "recsql_status", *bookkeeping}
     with pytest.raises(Denied):
         shop.run("select secret from recs.recsql_access", "app")
     with pytest.raises(Denied, match="internal"):

@@ -66,11 +66,11 @@ def test_tfidf_views(store):
     assert store.sql("select term, df from words_terms").to_numpy().tolist() == [["love", 3]]
 
 
-def test_words_keep_their_marks_and_ngrams_need_no_spaces(store):
+def test_words_keep_their_marks_and_need_no_spaces(store):
     with_texts(store, ["हिन्दी भाषा", "東京都の天気", "京都の寺", "猫"])
     store.tfidf("words", "items", id="item_id", text="title")
     assert "हिन्दी" in set(store.sql("select term from words_terms")["term"])
-    assert store.model("text_knn").similar(1).empty
+    assert store.model("text_knn").similar(1)["item_id"].tolist() == [2]
     assert store.model("text_knn", ngrams=2).similar(1)[
         ["item_id", "support"]
     ].to_numpy().tolist() == [[2, 2]]

@@ -55,8 +55,8 @@ def reference():
 def database(request):
     if request.param == "spark":
         spark = request.getfixturevalue("spark")
-        spark.createDataFrame(RATINGS).write.saveAsTable("contract_ratings")
-        spark.createDataFrame(ITEMS).write.saveAsTable("contract_items")
+        spark.createDataFrame(RATINGS).write.saveAsTable("contract_ratings", mode="overwrite")
+        spark.createDataFrame(ITEMS).write.saveAsTable("contract_items", mode="overwrite")
         db = recsql.connect(spark, schema="contract").use(
             "contract_ratings", items="contract_items"
         )
