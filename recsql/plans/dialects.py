@@ -134,6 +134,7 @@ def _plain(text: str) -> str:
 
 
 _SPARK_TYPES = {"varchar": "string", "uuid": "string"}
+_BIGQUERY_TYPES = {"double": "float64", "bigint": "int64", "int": "int64", "boolean": "bool"}
 
 DUCKDB = Dialect(
     "duckdb",
@@ -162,9 +163,7 @@ DIALECTS = {
         SPARK,
         Dialect("databricks", "spark", "`", _SPARK_TYPES),
         Dialect("snowflake", "snowflake", types={"uuid": "varchar"}),
-        Dialect(
-            "bigquery", "bigquery", "`", _SPARK_TYPES | {"double": "float64", "bigint": "int64"}
-        ),
+        Dialect("bigquery", "bigquery", "`", _SPARK_TYPES | _BIGQUERY_TYPES),
     )
 }
 
