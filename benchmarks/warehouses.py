@@ -46,7 +46,7 @@ def exported(folder: Path, options: Namespace) -> None:
     import psycopg
 
     schema = f"benchmark_{secrets.token_hex(4)}"
-    source = {"table": f"{schema}.lines", "items": f"{schema}.products", **_COLUMNS}
+    source: dict[str, Any] = {"table": f"{schema}.lines", "items": f"{schema}.products", **_COLUMNS}
     with psycopg.connect(options.postgres, autocommit=True) as connection:
         create_shop(connection, schema)
         try:
