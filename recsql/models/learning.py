@@ -60,10 +60,11 @@ def learn(bench: Workbench, weighed: Sequence[Signal]) -> pa.Table:
 
     visits = lesson(in_visit & ~is_repeat, "n_new_wanted")
     visit = _learned(start, trusted, visits)
-    new = _learned(start, trusted, lesson(~in_visit & ~is_repeat, "n_new_wanted"))
-    new = new or visit or _Learned(built_in["new"])
+    others = lesson(~in_visit & ~is_repeat, "n_new_wanted")
+    new = _learned(start, trusted, others) or visit or _Learned(built_in["new"])
     if not (visit and _gain(Loss(start, visits), visit, new) > _LEAST_VISIT_GAIN):
         visit = new
+    new = _hedged(new, start, trusted, others)
     repeats = None
     if examples.shares[is_repeat].any():
         repeats = _learned(
@@ -93,6 +94,21 @@ def _learned(start: Weights, trusted: Collection[str], examples: Examples) -> _L
     point = best_point(loss, start, trusted if n_questions < _MANY_QUESTIONS else ())
     weights = {name: _rounded(weight) for name, weight in loss.weights(point).items()}
     return _Learned(weights, n_questions, point)
+
+
+def _hedged(
+    learned: _Learned, start: Weights, trusted: Collection[str], examples: Examples
+) -> _Learned:
+    """The mean of these weights and of those that are best without the newest rows. A list that
+    is not for a visit may be read days later, when those rows are no longer new."""
+    if not any(learned.weights[name] for name in examples.newest):
+        return learned
+    blank = {name: np.zeros_like(values) for name, values in examples.newest.items()}
+    if not (other := _learned(start, trusted, replace(examples, newest=blank))):
+        return learned
+    lasting = other.weights | dict.fromkeys(blank, 0.0)
+    means = {name: _rounded((own + lasting[name]) / 2) for name, own in learned.weights.items()}
+    return replace(learned, weights=means)
 
 
 def _with_repeats(weights: Weights, built_in: Weights, weighed: Sequence[Signal]) -> Weights:
