@@ -83,7 +83,9 @@ def model(database, name):
 
 
 @pytest.fixture(scope="module")
-def expected(reference, name):
+def expected(database, reference, name):
+    if name == "auto" and database.installation.engine.dialect.family == "spark":
+        return reference.model(name, columns=["title"])  # Spark compares no vectors.
     return reference.model(name)
 
 
