@@ -31,7 +31,7 @@ def test_loaded_items_are_linked_once_and_not_by_each_request(target):
         assert set(model.similar(99, 3)["title"]) == {"thing 1x"}
         listed = model.rank(7, 20).set_index("item_id")
         assert listed["source"][99] == "model"
-        assert not any("vocabulary" in sql for sql in statements)
+        assert not any("term_counts" in sql for sql in statements)
 
 
 def test_a_granted_role_reranks_and_uses_named_lists(postgres_url):
