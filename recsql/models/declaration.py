@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from recsql.checks import check_number
+from recsql.checks import check_number, checked_value
 from recsql.errors import RecsqlError
 from recsql.ids import Kind
 from recsql.plans.dialects import Dialect
@@ -29,6 +29,7 @@ class Setting:
 
     def check(self, name: str, value: Any) -> Any:
         """The value in its proper type. Text, as the command line gives it, is accepted."""
+        value = checked_value(name, value, str | float | Sequence[Any] | Mapping[Any, Any] | None)
         if (self.optional or self.default is None) and value in (None, "none"):
             return None
         if value is None and "none" in self.choices:

@@ -260,7 +260,7 @@ def with_strangers(result: Rows, scorer: Scorer, items: Iterable[object]) -> Row
     """The list and, after it, the items whose ids no stored item could have."""
     strangers = [item for item in items if ids.convert(item, scorer.ids["item_id"]) is None]
     rows, blank = list(result.rows), (None, None, 0, "popular", None)
-    for item in dict.fromkeys(strangers):
+    for item in dict.fromkeys(map(str, strangers)):
         rows.append((len(rows) + 1, item, *blank)[: len(result.columns)])
     return Rows(result.columns, rows)
 

@@ -38,6 +38,7 @@ LABELLED = pd.DataFrame({"text": ["so good", "so bad"], "label": ["up", "down"]}
 SOUND = {
     "user": 2,
     "item": 1,
+    "items": [1, 2],
     "source": RATINGS,
     "query": "select 1",
     "algorithm_or_name": "text_knn",
