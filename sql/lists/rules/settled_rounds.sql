@@ -6,7 +6,7 @@ from (
     with recursive rounds as (
         select * from first_round
         union all
-        select * from :next_round as later_round
+        select later_round.* from :next_round as later_round
     )
 
     select * from rounds
