@@ -3,7 +3,6 @@
 import json
 
 import pandas as pd
-import psycopg
 import pytest
 
 import recsql
@@ -41,6 +40,7 @@ def test_the_view_follows_fits_and_data(target):
 
 
 def test_a_granted_role_reads_the_view_and_a_stranger_does_not(postgres_url):
+    psycopg = pytest.importorskip("psycopg")
     with recsql.connect(postgres_url, schema="recs") as db:
         rows = ", ".join(map(str, RATINGS.iloc[:, :3].itertuples(index=False, name=None)))
         db.sql("create table public.shop (user_id int, item_id int, rating float)")
