@@ -343,7 +343,7 @@ def test_forget_finds_lists_after_the_ids_narrow(store):
 def test_a_load_refits_what_it_leaves_materially_stale(db):
     db.load(random_ratings(0, users=30))
     db.model("item_knn").fit()
-    few, many = frame((1, 9, 5)), frame(*((user, 11, 4) for user in range(9)))
+    few, many = frame((1, 9, 5)), frame(*((user, 11, 4) for user in range(40)))
     report = db.load(few)
     assert (list(report.fitted), report.stale) == ([], ["item_knn"])
     assert db.load(many, fit=False).stale == ["item_knn"]
