@@ -7,27 +7,16 @@ from pathlib import Path
 
 import recsql
 from benchmarks import datasets, ours
-from benchmarks.harness import duration, heading, median_time, row, timed
+from benchmarks.harness import duration, heading, local_spark, median_time, row, timed
 
 
 def _databases(folder: Path, options: Namespace) -> Iterator[tuple[str, recsql.Database]]:
-    from pyspark.sql import SparkSession
-
     yield "DuckDB", recsql.connect(ours.fresh_copy(str(folder)))
     if options.postgres:
         db = recsql.connect(options.postgres, schema=f"benchmark_{secrets.token_hex(4)}")
         db.load(folder / "train.parquet")
         yield "PostgreSQL", db
-    spark = (
-        SparkSession.builder.master("local[*]")
-        .config("spark.driver.host", "127.0.0.1")
-        .config("spark.driver.memory", "4g")
-        .config("spark.sql.warehouse.dir", str(folder / "warehouse"))
-        .config("spark.sql.shuffle.partitions", "8")
-        .config("spark.ui.enabled", "false")
-        .config("spark.ui.showConsoleProgress", "false")
-        .getOrCreate()
-    )
+    spark = local_spark(folder, shuffle_partitions=8)
     spark.read.parquet(str(folder / "train.parquet")).write.saveAsTable("reviews")
     yield "Spark, local", recsql.connect(spark, schema="recs").use("reviews")
     spark.stop()

@@ -10,7 +10,7 @@ import pandas as pd
 
 import recsql
 from benchmarks import datasets
-from benchmarks.harness import duration, heading, row, timed
+from benchmarks.harness import duration, heading, local_spark, row, timed
 from recsql import export
 
 _COLUMNS = {"implicit": True, "rating": "units", "time": "bought_at", "basket": "invoice"}
@@ -84,18 +84,7 @@ def recsql_lists(spark: Any, table: str, model: str) -> float:
 
 def on_spark(folder: Path, options: Namespace) -> None:
     """A fit and everyone's lists into a table, against MLlib's ALS, in a warm session."""
-    from pyspark.sql import SparkSession
-
-    spark = (
-        SparkSession.builder.master("local[*]")
-        .config("spark.driver.host", "127.0.0.1")
-        .config("spark.driver.memory", "4g")
-        .config("spark.sql.warehouse.dir", str(folder / "warehouse"))
-        .config("spark.sql.shuffle.partitions", "4")
-        .config("spark.ui.enabled", "false")
-        .config("spark.ui.showConsoleProgress", "false")
-        .getOrCreate()
-    )
+    spark = local_spark(folder, shuffle_partitions=4)
     train, _ = datasets.split(datasets.read(options.data))
     train.to_parquet(folder / "train.parquet", index=False)
     spark.read.parquet(str(folder / "train.parquet")).write.saveAsTable("reviews")
