@@ -3,7 +3,7 @@
 -- Input: unfiltered, the answer.
 with counted as (
     select user_id from user_events
-    limit :most_work
+    limit :most_work -- noqa: AM09
 ),
 
 sizes as (
