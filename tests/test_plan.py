@@ -172,3 +172,10 @@ def test_a_digest_follows_formulas_and_settings_down_to_where_it_stops():
     assert digest(plan.bind(ratings=step("select 1 as rating"))) == digest(plan)
     assert digest(plan.set(lowest=4)) != digest(plan)
     assert digest(plan.bind(high=step(ABOVE.replace(">", ">=")))) != digest(plan)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_comment_may_end_a_step(nested):
+    inner = step("select rating from ratings limit 2 -- any two")
+    plan = Plan(DUCKDB, {"ratings": RATINGS, "few": inner}, nested=nested)
+    assert rows(plan, "few", "count(*)") == [(2,)]

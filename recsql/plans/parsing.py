@@ -85,7 +85,8 @@ def _comment(gap: str) -> str:
 
 
 def _split(text: str, dialect: str) -> list[_Part]:
-    """The file's header is the comment of the final SELECT, which it describes."""
+    """The file's header is the comment of the final SELECT, which it describes. Each part ends
+    with its last token, since a comment after that would hide whatever is written next."""
     tokens, tree = sqlglot.tokenize(text, dialect), sqlglot.parse_one(text, dialect)
     starts = [token.start for token in tokens]
     found, end = [], -1
@@ -93,13 +94,14 @@ def _split(text: str, dialect: str) -> list[_Part]:
         name = starts.index(cte.args["alias"].this.meta["start"])
         opening = next(p for p in range(name, len(tokens)) if tokens[p].text == "(")
         end = _bracketed(tokens, opening)[-1]
-        inside = text[tokens[opening].end + 1 : starts[end]]
+        inside = text[tokens[opening].end + 1 : tokens[end - 1].end + 1]
         lead = starts[opening + 1] - starts[opening] - 1
         indent = " " * (tokens[opening + 1].col - len(tokens[opening + 1].text))
         source = textwrap.dedent(indent + inside[lead:]).strip()
         found.append(_Part(cte.alias, _comment(inside[:lead]), inside[:lead], source))
     above = text[tokens[end].end + 1 if found else 0 : starts[end + 1]]
-    return [*found, _Part("", _comment(text[: starts[0]]), above, text[starts[end + 1] :].strip())]
+    rest = text[starts[end + 1] : tokens[-1].end + 1]
+    return [*found, _Part("", _comment(text[: starts[0]]), above, rest)]
 
 
 def _select(part: _Part, written: str, dialect: str, function: Function) -> Select:
