@@ -61,7 +61,7 @@ def similar_lists(
         familiar = step("only_users", unfiltered="known_items", chosen="familiar_items")
         known = step("select * from shortlist where base_score > :unknown_score")
         plan = plan.bind(known_items=known, fill=familiar)
-        plan = plan.bind(list_candidates=step("list_candidates", shortlist="fill"))
+        plan = plan.bind(fill_candidates=step("fill_candidates", shortlist="fill"))
     else:
         plan = plan.bind(list_candidates="leading_scores")
     return pipeline.from_offset(plan, options, "similar_items").bind(its_neighbours=_OF_ONE)

@@ -52,6 +52,11 @@ def _boosted(rules: Rules) -> list[Step]:
     return [step("boosted")] if rules.boosts else []
 
 
+def _with_leading_scores(fill: str) -> Step:
+    columns = "user_id, item_id, raw_score, support, sort_score, tier"
+    return union(["leading_scores", fill], columns)
+
+
 def _single_list(rules: Rules, plan: Plan, n: Length) -> Plan:
     """This query is planned for each request, so it is kept short. Where a rule may drop any
     number of items, it reads all fallback items and does not number them again."""
@@ -70,6 +75,7 @@ def _single_list(rules: Rules, plan: Plan, n: Length) -> Plan:
         # Spark's optimizer fails on the scalar subquery in the shorter file.
         shortlist_users=step("shortlist_users") if plan.dialect is SPARK else "shortlist_user",
         fallback_order="fallback_items",
+        list_candidates=_with_leading_scores("fill_candidates"),
         usual_shortlist=step("allowed_shortlist" if rules.allowed else "shortlist"),
         whole_shortlist=union(shortlists),
     )
@@ -119,7 +125,9 @@ def _many_lists(rules: Rules, plan: Plan, n: Length) -> Plan:
     plan = _passed(plan, "fallback_order", fallback_order, renumbered)
     plan = _passed(plan, "allowed_scores", "model_scores", tests)
     plan = _passed(plan, "sortable_scores", "eligible_scores", _boosted(rules))
-    plan = _passed(plan, "sortable_candidates", "list_candidates", _boosted(rules))
+    plan = _passed(plan, "sortable_fill", "fill_candidates", _boosted(rules))
+    plan = plan.bind(list_candidates=_with_leading_scores("sortable_fill"))
+    plan = plan.bind(sortable_candidates="list_candidates")
     plan = plan.through("skipped_pairs", "only_users", chosen="needy_users")
     has_base_scores = plan.node("scored_users") != NOBODY_SCORED
     plan = plan.set(depth=EVERY_ITEM if rules.allowed else n).bind(
@@ -144,7 +152,7 @@ def reading_scores_once(plan: Plan) -> Plan:
     item then need not be looked up among them: if its score is neither a leading one nor
     lowered, its base score is too low for the list as well."""
     settled = union(["skipped_pairs", "leading_scores"], "user_id, item_id")
-    return plan.bind({"list_candidates.settled_pairs": settled})
+    return plan.bind({"fill_candidates.settled_pairs": settled})
 
 
 def may_drop_many(plan: Plan) -> bool:

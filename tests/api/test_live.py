@@ -154,3 +154,14 @@ def test_a_useless_signal_falls_to_nothing_and_has_no_links(db):
     fitted(db, courses(5000, n_users=3000), "auto")
     assert weights(db)["similar_text"].tolist() == [0, 0, 0]
     assert "similar_text" not in db.explain(None, 1005, history=[5])["kind"].tolist()
+
+
+def test_a_burst_that_only_fills_a_list_is_boosted_once(db):
+    rows = reads(range(40), 1, 0).assign(item_id=lambda rows: rows["user_id"] % 8)
+    db.load_items(pd.DataFrame({"item_id": [*range(8), UNSEEN], "margin": 0.001}))
+    fitted(db, rows, "auto")
+    db.load(reads(range(100, 120), UNSEEN, 50), fit=False)
+    plain = db.rank(777, 3)["item_id"].tolist()
+    assert UNSEEN in plain
+    assert db.rank(777, 3, boost="margin")["item_id"].tolist() == plain
+    assert db.rank_all(3, users=[777], boost="margin")["item_id"].tolist() == plain

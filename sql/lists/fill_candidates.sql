@@ -1,15 +1,12 @@
--- Everything that may go on each user's list: the model's scores, and the shortlisted items
--- that have none. Such an item scores its base score, or nothing if it only fills the list.
--- Inputs: leading_scores (user_id, item_id, raw_score, support, sort_score, tier) and
--- barred_pairs (user_id, item_id).
+-- The shortlisted items that the model's scores leave out. Such an item scores its base score,
+-- or nothing if it only fills the list.
+-- Input: barred_pairs (user_id, item_id).
 with settled_pairs as (
     select user_id, item_id from barred_pairs
     union all
     select user_id, item_id from eligible_scores
 )
 
-select user_id, item_id, raw_score, support, sort_score, tier from leading_scores
-union all
 select
     shortlist.user_id, shortlist.item_id,
     case when shortlist.tier = 1 then shortlist.user_base + shortlist.base_score end as raw_score,
