@@ -150,6 +150,10 @@ def _translated(text: str, written: str, dialect: str) -> str:
     if written == dialect:
         return text
     tree = sqlglot.parse_one(text, written)
+    for qualify in tree.find_all(exp.Qualify):
+        # sqlglot would take a setting for a column, and select it in the subquery that it writes.
+        for setting in [c for c in qualify.find_all(exp.Column) if c.name.startswith(SETTING)]:
+            setting.replace(exp.var(setting.name))
     if dialect == "snowflake":
         _divide_doubles(tree)
     return tree.sql(
