@@ -49,7 +49,7 @@ def export(
         seen[model.name] += 1
         recorder.prefix = model.name + (f"_{seen[model.name]}_" if seen[model.name] > 1 else "_")
         scorer = _scorer(model, options, catalog, data)
-        if note := weights.origin(model, scorer):
+        if note := weights.origin(model, scorer, has_items=bool(options.items)):
             notes.append(note)
             about = f"One row per weight. {note}"
             recorder.about |= {s: about for s in scorer.stages if s in scorer.recipe.learned}

@@ -13,10 +13,13 @@ from recsql.plans.plan import Nodes, Plan, Source, Step, step, union
 _TYPES = {str: "varchar", float: "double", int: "bigint"}
 
 
-def origin(model: Chosen, scorer: Scorer) -> str:
+def origin(model: Chosen, scorer: Scorer, *, has_items: bool) -> str:
     """A sentence on where the weights come from, for a model that could learn them."""
     if model.fitted:
-        return f"{model.name} has the weights that its fit of {model.fitted.fitted_at} learned."
+        said = f"{model.name} has the weights that its fit of {model.fitted.fitted_at} learned."
+        if not has_items and model.algorithm == "auto":
+            said += " It was exported without --items, so it does not compare the items' text."
+        return said
     if not scorer.recipe.learned:
         return ""
     return (

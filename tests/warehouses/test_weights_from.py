@@ -105,3 +105,5 @@ def test_the_command_reads_a_file_and_names_what_it_lacks(tmp_path):
     with recsql.connect(path) as db:
         db.model("auto").fit()
     assert "the weights that its fit" in export(path).stdout
+    assert "--items" in export(path).stdout
+    assert "--items" not in export(path, "--items", "things").stdout
