@@ -43,7 +43,7 @@ def test_no_file_of_a_model_or_a_list_has_one():
                 )
                 assert inexact("".join(w for w in words if isinstance(w, str))) == [], file
                 checked.add(file)
-    assert {"item_signals", "sampled"} <= checked
+    assert {"ages", "item_signals", "sampled"} <= checked
 
 
 def test_no_script_has_one():

@@ -4,9 +4,8 @@
 --   slow_trend   the same, over a longer stretch
 --   well_liked   how far its mean strength is above the mean of all items; 1 is average
 --
--- A user counts at most once for an item, so one user's repeated hits make no trend. The age of a
--- like is the share of all pairs that came later, which suits data of any pace. Each measure is
--- pulled toward the average by a few imaginary users, since a few real ones say little.
+-- A user counts at most once for an item, so one user's repeated hits make no trend. Each measure
+-- is pulled toward the average by a few imaginary users, since a few real ones say little.
 -- Inputs: unrated_items (item_id), which are items without events that also need a row.
 with interest as (
     -- One row per user and item, with how far it counts as a like.
@@ -16,15 +15,6 @@ with interest as (
         case when grade(strength) <> 0 then 1 end as counted,
         case when grade(strength) <> 0 then rated_at end as rated_at
     from strengths
-),
-
-ages as (
-    select
-        rated_at,
-        (sum(count(*)) over (order by rated_at desc) - count(*)) / sum(count(*)) over () as age
-    from interest
-    where rated_at is not null
-    group by rated_at
 ),
 
 sums as (
