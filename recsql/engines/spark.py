@@ -116,7 +116,7 @@ class Spark(Engine):
         Spark does not measure a checkpoint, so it would shuffle a large table to join it with
         a single row. A limit that drops nothing tells it how small a table is."""
         with reported(*_ERRORS):
-            kept = frame.selectExpr("inline(array(struct(*)))").localCheckpoint()
+            kept = frame.selectExpr("inline(array(struct(*)))").localCheckpoint(eager=False)
             if (n_rows := kept.count()) <= _FEW_ROWS:
                 kept = kept.coalesce(1).limit(n_rows)
             kept.createOrReplaceTempView(name)

@@ -19,16 +19,6 @@ def found_in(plan: Plan, name: str) -> Found | None:
     return found if found and not (found.wanted or found.shape.is_dense) else None
 
 
-def join_columns(found: Found) -> tuple[str, ...]:
-    """The columns of the right operand that the sum looks its rows up by."""
-    import sqlglot
-    from sqlglot import exp
-
-    select = sqlglot.parse_one(found.shape.right.query, "duckdb", into=exp.Select)
-    keys = [key.unalias() for key in select.expressions[1 : 1 + found.shape.n_join_keys]]
-    return tuple(key.name for key in keys if isinstance(key, exp.Column))
-
-
 def by_id(plan: Plan, name: str, found: Found) -> Plan:
     """The same sum in a lateral subquery. Both operands must be tables. A top k of the sums
     goes into the subquery too, where it sorts few rows."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from recsql.export import comments, pair_sums
 from recsql.export.formatting import INDENT, WIDTH, formatted
+from recsql.jobs import shortcuts
 from recsql.models import shared
 from recsql.plans import layout
 from recsql.plans.dialects import Dialect, Raw
@@ -103,7 +104,7 @@ class Recorder:
 
     def _summed_by_id(self, plan: Plan, name: str) -> Plan:
         found = pair_sums.found_in(plan, name)
-        if not (found and (keys := pair_sums.join_columns(found))):
+        if not (found and (keys := shortcuts.join_columns(found.shape, found.shape.right))):
             return plan
         self._index(plan.reference(found.left), (found.shape.left.id,))
         self._index(plan.reference(found.right), keys, is_sorted=True)

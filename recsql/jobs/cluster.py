@@ -1,14 +1,17 @@
 """Jobs on Spark, which divides the work itself but cannot tell how much a join will make."""
 
-from recsql.jobs import shortcuts
-from recsql.jobs.job import Job, Split
-from recsql.plans.plan import Plan, Source, Step
+from collections.abc import Sequence
 
-# An operand of up to this many rows, some tens of megabytes, is sent to every executor.
+from recsql.jobs import sampling, shortcuts
+from recsql.jobs.job import Best, Job, Split
+from recsql.plans.plan import Computed, Plan, Source, Step
+
+# A table of up to this many rows, some tens of megabytes, may be sent to every executor.
 _MAX_BROADCAST_ROWS = 2_000_000
 # A task with this many rows of the left operand has sums that fit in the processor's cache.
 _ROWS_PER_TASK = 8_000
 _MAX_TASKS = 2_000
+_BROADCAST = "broadcast(hinted)"
 
 
 class ClusterJob(Job):
@@ -16,7 +19,8 @@ class ClusterJob(Job):
     its tasks by the rows that are read, and shuffles nearly all the rows that are made.
 
     So this job divides the left operand by its id and broadcasts the right one. Each task then
-    holds all pairs of its ids, and neither the sum nor the top k after it needs a shuffle.
+    holds all pairs of its ids, and neither the sum nor the top k after it needs a shuffle. If the
+    right operand is too large for that, both are divided by their join keys.
     """
 
     def compute(self, plan: Plan, name: str, split: Split | None = None) -> Plan:
@@ -26,7 +30,15 @@ class ClusterJob(Job):
             for part in plan.closure(name):
                 if (found := shortcuts.pair_sum(plan, part)) and not found.shape.is_dense:
                     plan = self._divided(plan, found)
+            if split and split.best:
+                plan = self._with_items_broadcast(plan, name, split.best)
         return super().compute(plan, name, split)
+
+    def materialize(self, plan: Plan, name: str) -> Plan:
+        name = plan.resolve(name)
+        if isinstance(node := plan.node(name), Computed) and node.takes_sample:
+            return plan.bind({name: sampling.learned(self, plan, name)})
+        return super().materialize(plan, name)
 
     def copied(self, plan: Plan, name: str) -> Plan:
         """Rows that are only picked from one of the job's own tables cannot change."""
@@ -42,18 +54,36 @@ class ClusterJob(Job):
             return plan
         plan = self.build(plan, [found.left, found.right])
         n_tasks = min(self.count(plan, found.left) // _ROWS_PER_TASK, _MAX_TASKS)
-        if n_tasks < 2 or self.count(plan, found.right) > _MAX_BROADCAST_ROWS:
+        if n_tasks < 2:
             return plan
-        left, right = found.shape.left, found.shape.right
-        hints = {
-            left.input.alias: (found.left, f"repartition({n_tasks}, {left.id})"),
-            right.input.alias: (found.right, "broadcast(operand)"),
-        }
-        for alias, (operand, hint) in hints.items():
-            rows = Source(f"(select /*+ {hint} */ * from {plan.reference(operand)} as operand)")
-            plan = plan.rewired(found.joining, alias, "select * from unfiltered")
-            plan = plan.bind({f"{found.joining}_{alias}": rows})
+        sides = (found.shape.left, found.shape.right)
+        hints = [_divided_by([sides[0].id], n_tasks), _BROADCAST]
+        if self.count(plan, found.right) > _MAX_BROADCAST_ROWS:
+            hints = [_divided_by(shortcuts.join_columns(found.shape, s), n_tasks) for s in sides]
+        for side, operand, hint in zip(sides, (found.left, found.right), hints, strict=True):
+            rows = _hinted(plan, operand, hint)
+            plan = plan.rewired(found.joining, side.input.alias, "select * from unfiltered")
+            plan = plan.bind({f"{found.joining}_{side.input.alias}": rows})
         return plan
+
+    def _with_items_broadcast(self, plan: Plan, target: str, best: Best) -> Plan:
+        """A user's scores can then be filtered and cut in the task that summed them."""
+        plan = self.build(plan, filter(None, [best.among, best.scales]))
+        for name in plan.closure(target):
+            if isinstance(node := plan.node(name), Source) and not _is_hinted(plan, name):
+                columns = self.engine.columns(node.sql)
+                is_of_items = "item_id" in columns and "user_id" not in columns
+                if is_of_items and self.count(plan, name) <= _MAX_BROADCAST_ROWS:
+                    plan = plan.bind({name: _hinted(plan, name, _BROADCAST)})
+        return plan
+
+
+def _divided_by(columns: Sequence[str], n_tasks: int) -> str:
+    return f"repartition({', '.join([str(n_tasks), *columns])})"
+
+
+def _hinted(plan: Plan, name: str, hint: str) -> Source:
+    return Source(f"(select /*+ {hint} */ * from {plan.reference(name)} as hinted)")
 
 
 def _is_hinted(plan: Plan, name: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from recsql.plans import templates
 from recsql.plans.dialects import Raw
 from recsql.plans.plan import Plan, Step
-from recsql.plans.syntax import Input, PairSum, Top
+from recsql.plans.syntax import Input, PairSum, SumInput, Top
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,16 @@ def pair_sum(plan: Plan, name: str) -> Found | None:
     if shape.given:
         wanted = below(name, joining, shape.given)
     return Found(shape, name, left, right, wanted, k)
+
+
+def join_columns(shape: PairSum, operand: SumInput) -> tuple[str, ...]:
+    """The columns of one operand that the sum joins it by."""
+    import sqlglot
+    from sqlglot import exp
+
+    select = sqlglot.parse_one(operand.query, "duckdb", into=exp.Select)
+    keys = [key.unalias() for key in select.expressions[1 : 1 + shape.n_join_keys]]
+    return tuple(key.name for key in keys if isinstance(key, exp.Column))
 
 
 def top(plan: Plan, name: str) -> tuple[Top, int] | None:

@@ -155,6 +155,20 @@ def reading_scores_once(plan: Plan) -> Plan:
     return plan.bind({"fill_candidates.settled_pairs": settled})
 
 
+def cut_early(plan: Plan, k: int) -> Plan:
+    """For lists that read each user's k best scores, on an engine where it is costly to move or
+    store all of them. A boost changes which those are, so it leaves the plan as it is."""
+    if plan.resolve("sortable_scores") != "eligible_scores":
+        return plan
+    return plan.bind(
+        no_pairs=step("select user_id, item_id from barred_pairs limit 0"),
+        uncut_scores=step(
+            "eligible_scores", model_scores="allowed_scores", barred_pairs="no_pairs"
+        ),
+        eligible_scores=Step("deciding_scores", {"unfiltered": "uncut_scores"}, {"n": k}),
+    )
+
+
 def may_drop_many(plan: Plan) -> bool:
     """Whether a rule may drop any number of the candidates, as a cap does."""
     return plan.resolve("capped_candidates") != plan.resolve("sortable_candidates")

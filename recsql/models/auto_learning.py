@@ -81,4 +81,5 @@ def steps(
         n_replayed=_REPLAYED_EVENTS,
     )
     inputs = {name: f"{holdout.SPACE}/{name}" for name in wanted} | {"built_in": "built_in_weights"}
-    return nested | {"auto_weights": Computed(partial(_learn, weighed=weighed), inputs)}
+    learned = Computed(partial(_learn, weighed=weighed), inputs, takes_sample=True)
+    return nested | {"auto_weights": learned}

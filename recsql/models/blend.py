@@ -119,9 +119,8 @@ def _learned(steps: Nodes, members: Sequence[_Member], data: Data) -> Nodes:
     repeats = any(member.scorer.algorithm.repeats for member in members)
     values = {"repeats": repeats, "nominees": _NOMINEES, "purpose": "new"}
     inputs = {name: f"{holdout.SPACE}/{name}" for name in ("examples", "request", "history")}
-    return holdout.nested(dict(plan.nodes), values, data, *inputs) | {
-        "blend_weights": Computed(partial(learn, models=names, rates=rates), inputs)
-    }
+    learned = Computed(partial(learn, models=names, rates=rates), inputs, takes_sample=True)
+    return holdout.nested(dict(plan.nodes), values, data, *inputs) | {"blend_weights": learned}
 
 
 def _summary(rows: Sequence[Mapping[str, Any]]) -> str:

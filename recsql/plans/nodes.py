@@ -141,6 +141,8 @@ class Computed:
     inputs: Mapping[str, str]
     values: Mapping[str, object] = field(default_factory=dict)
     part: str = ""
+    #: It learns a few numbers, for which a sample of the users will do.
+    takes_sample: bool = False
 
 
 Node = Step | Source | Computed | str

@@ -72,6 +72,8 @@ def make_lists(job: Job, scorer: Scorer, plan: Plan, kept: Sequence[str] = ()) -
     def lists(plan: Plan, k: int | None) -> Plan:
         depth = plan.values["n" if "allowed_pairs" in plan.nodes else "depth"]
         best = _best_scores(scorer, plan, k) if k else None
+        if k and not job.engine.works_in_blocks:
+            plan = steps.cut_early(plan, k)
         split = Split("Ranking", {"request": per_user + min(depth, n_items), **cuts}, best)
         return job.compute(plan, "lists", split)
 

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import recsql
+from benchmarks import synthetic
 from recsql.export import script
+from recsql.jobs import cluster, sampling
 from tests.support import QUICK_JVM, assert_same, program, random_ratings, text_id
 from tests.warehouses.places import ENGINES, assert_lists, reference, run, shop
 
@@ -60,6 +62,42 @@ def test_a_schema_with_its_catalog_and_a_url_for_the_lists(place, tmp_path):
         model.rank_all(into=theirs.as_uri())
     db.uninstall()
     assert not place.target.catalog.databaseExists(name)
+
+
+@on_spark
+@pytest.mark.parametrize("most_broadcast", [10**6, 10])
+def test_divided_sums_give_the_same_lists(place, monkeypatch, most_broadcast):
+    monkeypatch.setattr(cluster, "_ROWS_PER_TASK", 20)
+    monkeypatch.setattr(cluster, "_MAX_BROADCAST_ROWS", most_broadcast)
+    ratings, statements = random_ratings(2, text=True), []
+    db = recsql.connect(
+        place.target, schema=f"{place.schema}_recs", tracer=lambda sql, _: statements.append(sql)
+    )
+    lists = db.use(place.put("reviews", ratings)).model("rp3beta").fit().rank_all(3)
+    assert_lists(lists, reference(ratings).model("rp3beta").rank_all(3))
+    divided = [sql for sql in statements if "repartition(" in sql]
+    assert len(divided) == 2
+    assert all((sql.count("repartition(") == 2) == (most_broadcast == 10) for sql in divided)
+
+
+@on_spark
+def test_only_a_sample_without_the_bot_reaches_the_driver(place, monkeypatch):
+    from recsql.engines.spark import Spark
+
+    monkeypatch.setattr(sampling, "_MIN_EVENTS", 3000)
+    monkeypatch.setattr(sampling, "_MAX_ROWS", 100)
+    fetched, arrow = [], Spark.arrow
+    monkeypatch.setattr(Spark, "arrow", lambda *a: fetched.append(arrow(*a)) or fetched[-1])
+    rows = synthetic.ratings(12_000, 600, 500)
+    rows = synthetic.with_heavy_user(rows, 450)
+    items = pd.DataFrame({"item_id": range(500), "title": [f"no{n % 50} x" for n in range(500)]})
+    db = recsql.connect(place.target, schema=f"{place.schema}_recs")
+    db.use(place.put("reviews", rows), items=place.put("things", items)).model("auto").fit()
+    (sample,) = [table.to_pandas() for table in fetched if "rating" in table.column_names]
+    assert 2000 < len(sample) < 4000
+    assert rows["user_id"].max() not in set(sample["user_id"])
+    assert len(sample) == rows["user_id"].isin(sample["user_id"]).sum()
+    assert "learned from" in str(db.status())
 
 
 def test_the_engine_needs_no_java_gateway():
