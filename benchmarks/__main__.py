@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, calls, engines, replay, scale, serving, versus, warehouses
+from benchmarks import accuracy, calls, engines, replay, scale, serving, spark, versus, warehouses
 
 PERFORMANCE = {
     "predictions": versus.predictions,
@@ -21,7 +21,8 @@ PERFORMANCE = {
     "calls": calls.calls,
     "engines": engines.engines,
     "exported": warehouses.exported,
-    "spark": warehouses.on_spark,
+    "spark": spark.against_mllib,
+    "spark-scale": spark.scaling,
     "text": versus.text,
     "vectors": versus.vectors,
 }

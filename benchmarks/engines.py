@@ -7,7 +7,8 @@ from pathlib import Path
 
 import recsql
 from benchmarks import datasets, ours
-from benchmarks.harness import duration, heading, local_spark, median_time, row, timed
+from benchmarks.harness import duration, heading, median_time, row, timed
+from benchmarks.spark import session
 
 
 def _databases(folder: Path, options: Namespace) -> Iterator[tuple[str, recsql.Database]]:
@@ -16,7 +17,7 @@ def _databases(folder: Path, options: Namespace) -> Iterator[tuple[str, recsql.D
         db = recsql.connect(options.postgres, schema=f"benchmark_{secrets.token_hex(4)}")
         db.load(folder / "train.parquet")
         yield "PostgreSQL", db
-    spark = local_spark(folder, shuffle_partitions=8)
+    spark = session(folder, "local[*]", {"spark.sql.shuffle.partitions": "8"})
     spark.read.parquet(str(folder / "train.parquet")).write.saveAsTable("reviews")
     yield "Spark, local", recsql.connect(spark, schema="recs").use("reviews")
     spark.stop()

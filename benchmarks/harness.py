@@ -67,19 +67,3 @@ if __name__ == "__main__":
     job = getattr(importlib.import_module(f"benchmarks.{module}"), function)
     gc.freeze()  # what the imports made, which a first full collection would walk
     print(json.dumps(job(*json.loads(sys.argv[2])) | {"megabytes": _peak_megabytes()}))
-
-
-def local_spark(folder: Path, shuffle_partitions: int) -> Any:
-    """A Spark session on this machine's cores, which keeps its tables in the folder."""
-    from pyspark.sql import SparkSession
-
-    return (
-        SparkSession.builder.master("local[*]")
-        .config("spark.driver.host", "127.0.0.1")
-        .config("spark.driver.memory", "4g")
-        .config("spark.sql.warehouse.dir", str(folder / "warehouse"))
-        .config("spark.sql.shuffle.partitions", str(shuffle_partitions))
-        .config("spark.ui.enabled", "false")
-        .config("spark.ui.showConsoleProgress", "false")
-        .getOrCreate()
-    )

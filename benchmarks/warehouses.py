@@ -1,4 +1,4 @@
-"""What each route into a warehouse costs: the figures at the top of docs/warehouses.md."""
+"""What an exported model costs on PostgreSQL, for the top of docs/warehouses.md."""
 
 import secrets
 from argparse import Namespace
@@ -10,7 +10,7 @@ import pandas as pd
 
 import recsql
 from benchmarks import datasets
-from benchmarks.harness import duration, heading, local_spark, row, timed
+from benchmarks.harness import duration, heading, row, timed
 from recsql import export
 
 _COLUMNS = {"implicit": True, "rating": "units", "time": "bought_at", "basket": "invoice"}
@@ -64,37 +64,3 @@ def exported(folder: Path, options: Namespace) -> None:
                     row([f"Script, {label}", duration(seconds), f"{seconds / local:.1f}", n_lines])
         finally:
             connection.execute(f"rollback; drop schema {schema} cascade")
-
-
-def mllib_lists(spark: Any, table: str) -> None:
-    """Implicit ALS of rank 32, and each user's 10 best items. It cannot leave out their own, and
-    listing enough to drop those afterwards takes several times as long, so they stay in."""
-    from pyspark.ml.recommendation import ALS
-
-    als = ALS(rank=32, implicitPrefs=True, userCol="user_id", itemCol="item_id", seed=0)
-    best = als.fit(spark.table(table)).recommendForAllUsers(10)
-    lists = best.selectExpr("user_id", "inline(recommendations)")
-    lists.write.mode("overwrite").saveAsTable("mllib_lists")
-
-
-def recsql_lists(spark: Any, table: str, model: str) -> float:
-    db = recsql.connect(spark, schema=f"recs_{secrets.token_hex(4)}").use(table)
-    return timed(lambda: db.model(model).fit().rank_all(into="recommendations"))[0]
-
-
-def on_spark(folder: Path, options: Namespace) -> None:
-    """A fit and everyone's lists into a table, against MLlib's ALS, in a warm session."""
-    spark = local_spark(folder, shuffle_partitions=4)
-    train, _ = datasets.split(datasets.read(options.data))
-    train.to_parquet(folder / "train.parquet", index=False)
-    spark.read.parquet(str(folder / "train.parquet")).write.saveAsTable("reviews")
-    spark.sql("create table few as select * from reviews where user_id % 20 = 0")
-    mllib_lists(spark, "few")
-    recsql_lists(spark, "few", "rp3beta")
-    theirs, _ = timed(lambda: mllib_lists(spark, "reviews"))
-    heading("Fit and lists on Spark", "Time", "MLlib's time over this")
-    row(["MLlib's ALS", duration(theirs), 1])
-    for model in ("rp3beta", "auto"):
-        ours = recsql_lists(spark, "reviews", model)
-        row([f"`{model}`", duration(ours), f"{theirs / ours:.2f}"])
-    spark.stop()
