@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 TEMPORARY = ""
 """The schema of a temporary view, in a full name."""
-_FEW_ROWS = 20_000
+_FEW_ROWS, _ROWS_PER_PART = 20_000, 200_000
 _URL = re.compile(r"[a-z][a-z\d]+:/")
 _ERRORS: tuple[type[Exception], ...] = (PySparkException,)
 with suppress(ImportError):  # A Spark Connect client has no Java gateway.
@@ -114,11 +114,14 @@ class Spark(Engine):
         that come out of a generator have none.
 
         Spark does not measure a checkpoint, so it would shuffle a large table to join it with
-        a single row. A limit that drops nothing tells it how small a table is."""
+        a single row. A limit that drops nothing tells it how small a table is. Any other table
+        is read in few parts, however many tasks it took to make."""
         with reported(*_ERRORS):
             kept = frame.selectExpr("inline(array(struct(*)))").localCheckpoint(eager=False)
             if (n_rows := kept.count()) <= _FEW_ROWS:
                 kept = kept.coalesce(1).limit(n_rows)
+            else:
+                kept = kept.coalesce(n_rows // _ROWS_PER_PART + 2)
             kept.createOrReplaceTempView(name)
         return name
 

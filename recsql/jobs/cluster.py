@@ -8,8 +8,9 @@ from recsql.plans.plan import Computed, Plan, Source, Step
 
 # A table of up to this many rows, some tens of megabytes, may be sent to every executor.
 _MAX_BROADCAST_ROWS = 2_000_000
-# A task with this many rows of the left operand has sums that fit in the processor's cache.
-_ROWS_PER_TASK = 8_000
+# A task with more pairs has sums that outgrow the processor's cache, and one with fewer is mostly
+# the cost of starting it.
+_PAIRS_PER_TASK = 700_000
 _MAX_TASKS = 2_000
 _BROADCAST = "broadcast(hinted)"
 
@@ -53,13 +54,16 @@ class ClusterJob(Job):
         if any(_is_hinted(plan, operand) for operand in (found.left, found.right)):
             return plan
         plan = self.build(plan, [found.left, found.right])
-        n_tasks = min(self.count(plan, found.left) // _ROWS_PER_TASK, _MAX_TASKS)
-        if n_tasks < 2:
-            return plan
         sides = (found.shape.left, found.shape.right)
+        keys = [shortcuts.join_columns(found.shape, side) for side in sides]
+        sizes = f"count(*), approx_count_distinct(struct({', '.join(keys[1])}))"
+        ((n_right, n_keys),) = self.engine.run(plan.render(found.right, sizes)).rows
+        n_pairs = self.count(plan, found.left) * n_right // max(n_keys, 1)
+        if (n_tasks := min(n_pairs // _PAIRS_PER_TASK, _MAX_TASKS)) < 2:
+            return plan
         hints = [_divided_by([sides[0].id], n_tasks), _BROADCAST]
-        if self.count(plan, found.right) > _MAX_BROADCAST_ROWS:
-            hints = [_divided_by(shortcuts.join_columns(found.shape, s), n_tasks) for s in sides]
+        if n_right > _MAX_BROADCAST_ROWS:
+            hints = [_divided_by(columns, n_tasks) for columns in keys]
         for side, operand, hint in zip(sides, (found.left, found.right), hints, strict=True):
             rows = _hinted(plan, operand, hint)
             plan = plan.rewired(found.joining, side.input.alias, "select * from unfiltered")

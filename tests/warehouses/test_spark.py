@@ -67,7 +67,7 @@ def test_a_schema_with_its_catalog_and_a_url_for_the_lists(place, tmp_path):
 @on_spark
 @pytest.mark.parametrize("most_broadcast", [10**6, 10])
 def test_divided_sums_give_the_same_lists(place, monkeypatch, most_broadcast):
-    monkeypatch.setattr(cluster, "_ROWS_PER_TASK", 20)
+    monkeypatch.setattr(cluster, "_PAIRS_PER_TASK", 40)
     monkeypatch.setattr(cluster, "_MAX_BROADCAST_ROWS", most_broadcast)
     ratings, statements = random_ratings(2, text=True), []
     db = recsql.connect(
