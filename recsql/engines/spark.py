@@ -1,4 +1,4 @@
-"""Spark SQL. Ratings stay on the executors: scratch tables are checkpointed DataFrames."""
+"""Spark SQL. Scratch tables are checkpointed DataFrames, which stay on the executors."""
 
 import json
 import re
