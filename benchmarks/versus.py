@@ -170,12 +170,13 @@ def vectors(folder: Path, options: Namespace) -> None:
     """On vectors of length 1, both of scikit-learn's metrics give the same neighbours."""
     heading(*_COLUMNS)
     path = folder / "items.parquet"
-    synthetic.embeddings(20_000).to_parquet(path)
-    mine = _repeated(options, "ours.neighbours", path, "", "vector_knn")
-    for metric in ("cosine", "euclidean"):
-        theirs = _repeated(options, "peers.sklearn_vectors", path, metric)
-        peer = f"scikit-learn NearestNeighbors, {metric}"
-        _compare("`vector_knn`: fit, 20,000 vectors", mine, peer, theirs)
+    for n_items, metrics in {20_000: ["cosine", "euclidean"], 100_000: ["euclidean"]}.items():
+        synthetic.embeddings(n_items).to_parquet(path)
+        mine = _repeated(options, "ours.neighbours", path, "", "vector_knn")
+        for metric in metrics:
+            theirs = _repeated(options, "peers.sklearn_vectors", path, metric)
+            peer = f"scikit-learn NearestNeighbors, {metric}"
+            _compare(f"`vector_knn`: fit, {n_items:,} vectors", mine, peer, theirs)
 
 
 def text(folder: Path, options: Namespace) -> None:
