@@ -27,8 +27,7 @@ def by_id(plan: Plan, name: str, found: Found) -> Plan:
         name = whole if isinstance(owner, Step) and owner.blockwise else name
     left, table = found.shape.left, plan.reference(found.left)
     own_rows = Source(f"(select * from {table} where {left.id} = ids.id)")
-    inner = plan.rewired(found.joining, left.input.alias, "select * from unfiltered")
-    inner = replace(inner.bind({f"{found.joining}_{left.input.alias}": own_rows}), nested=True)
+    inner = replace(plan.with_input(found.joining, left.input.alias, own_rows), nested=True)
     sums = inner.ctes(name)[1]
     rest = (
         f"sums.* from (select distinct {left.id} as id from {table} order by id) as ids "

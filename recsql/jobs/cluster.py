@@ -8,8 +8,8 @@ from recsql.plans.plan import Computed, Plan, Source, Step
 
 # A table of up to this many rows, some tens of megabytes, may be sent to every executor.
 _MAX_BROADCAST_ROWS = 2_000_000
-# A task with more pairs has sums that outgrow the processor's cache, and one with fewer is mostly
-# the cost of starting it.
+# With more pairs, a task's sums outgrow the processor's cache. With fewer, starting the task costs
+# more than its work.
 _PAIRS_PER_TASK = 700_000
 _MAX_TASKS = 2_000
 _BROADCAST = "broadcast(hinted)"
@@ -65,20 +65,19 @@ class ClusterJob(Job):
         if n_right > _MAX_BROADCAST_ROWS:
             hints = [_divided_by(columns, n_tasks) for columns in keys]
         for side, operand, hint in zip(sides, (found.left, found.right), hints, strict=True):
-            rows = _hinted(plan, operand, hint)
-            plan = plan.rewired(found.joining, side.input.alias, "select * from unfiltered")
-            plan = plan.bind({f"{found.joining}_{side.input.alias}": rows})
+            plan = plan.with_input(found.joining, side.input.alias, _hinted(plan, operand, hint))
         return plan
 
     def _with_items_broadcast(self, plan: Plan, target: str, best: Best) -> Plan:
-        """A user's scores can then be filtered and cut in the task that summed them."""
+        """Broadcast the tables about items, so that a user's scores are filtered and cut in the
+        task that summed them."""
         plan = self.build(plan, filter(None, [best.among, best.scales]))
         for name in plan.closure(target):
-            if isinstance(node := plan.node(name), Source) and not _is_hinted(plan, name):
-                columns = self.engine.columns(node.sql)
-                is_of_items = "item_id" in columns and "user_id" not in columns
-                if is_of_items and self.count(plan, name) <= _MAX_BROADCAST_ROWS:
-                    plan = plan.bind({name: _hinted(plan, name, _BROADCAST)})
+            if not isinstance(node := plan.node(name), Source) or _is_hinted(plan, name):
+                continue
+            is_about_items = sampling.is_about_items(self.engine.columns(node.sql))
+            if is_about_items and self.count(plan, name) <= _MAX_BROADCAST_ROWS:
+                plan = plan.bind({name: _hinted(plan, name, _BROADCAST)})
         return plan
 
 

@@ -1,5 +1,9 @@
-"""Learn from a sample of the users, in a DuckDB beside an engine whose every step is slow."""
+"""Learn weights from a sample of the users, in a DuckDB on Spark's driver.
 
+Learning takes some two hundred statements, and Spark is slow to start each one.
+"""
+
+from collections.abc import Collection
 from contextlib import closing
 
 from recsql.engines.embedded import open_embedded
@@ -15,8 +19,8 @@ _SAMPLED_ITEMS = step("select distinct item_id from user_events")
 
 
 def learned(job: Job, plan: Plan, name: str) -> Source:
-    """The table of a `Computed` step that takes a sample. Small data is taken whole, so it gives
-    the same rows as on any other engine."""
+    """Compute a step that has `takes_sample`. Small data is copied whole, so its weights are the
+    same as on any other engine."""
     plan = _sampled(job, plan, name)
     for part in plan.closure(name):
         # A caller's SQL is written for the job's own engine.
@@ -28,6 +32,10 @@ def learned(job: Job, plan: Plan, name: str) -> Source:
         local.reading(plan, name) as copied,
     ):
         return job.stage(engine.arrow(local.compute(copied, name).render(name)))
+
+
+def is_about_items(columns: Collection[str]) -> bool:
+    return "item_id" in columns and "user_id" not in columns
 
 
 def _sampled(job: Job, plan: Plan, target: str) -> Plan:
@@ -43,8 +51,7 @@ def _sampled(job: Job, plan: Plan, target: str) -> Plan:
                 plan = _only(job, plan, name, "only_users", "learning_users")
     plan = plan.bind(learning_items=_SAMPLED_ITEMS)
     for name in tables:
-        is_of_items = "item_id" in columns[name] and "user_id" not in columns[name]
-        if is_of_items and job.count(plan, name) > _MAX_ROWS:
+        if is_about_items(columns[name]) and job.count(plan, name) > _MAX_ROWS:
             plan = _only(job, plan, name, "only_items", "learning_items")
     return plan
 

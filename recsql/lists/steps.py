@@ -156,8 +156,8 @@ def reading_scores_once(plan: Plan) -> Plan:
 
 
 def cut_early(plan: Plan, k: int) -> Plan:
-    """For lists that read each user's k best scores, on an engine where it is costly to move or
-    store all of them. A boost changes which those are, so it leaves the plan as it is."""
+    """Drop all but each user's k best scores before they are stored or shuffled, which is costly
+    on Spark. A plan with boosts is left as it is, since a boost changes which scores are best."""
     if plan.resolve("sortable_scores") != "eligible_scores":
         return plan
     return plan.bind(

@@ -166,6 +166,11 @@ class Plan:
         plan = self.instead({name: replace(node, inputs={**node.inputs, key: new})})
         return plan.bind({new: step(file, unfiltered=node.inputs[key], **inputs)})
 
+    def with_input(self, name: str, alias: str, rows: Source) -> Self:
+        """Let a step read other rows as one of its inputs. Other readers keep the old ones."""
+        plan = self.rewired(name, alias, "select * from unfiltered")
+        return plan.bind({f"{self.resolve(name)}_{alias}": rows})
+
     def nest(self, space: str, inner: "Plan", *targets: str, shared: Collection[str] = ()) -> Self:
         """Bind `space/name` for each relation behind another plan's targets, with its settings.
         For the `shared` names they read this plan's relations."""

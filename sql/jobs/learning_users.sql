@@ -1,5 +1,5 @@
--- A repeatable sample of the users, who together have about max_rows events. A user who would
--- take up a tenth of that alone is left out, as a bot is likely to be.
+-- A repeatable sample of the users, who together have about max_rows events. A user who has a
+-- tenth of that many is probably a bot, and is left out.
 with sizes as (
     select user_id, count(*) as n_rows from user_events
     where user_id is not null

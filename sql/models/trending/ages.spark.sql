@@ -1,5 +1,5 @@
--- ages on Spark, which would give a running total over all times to a single task. Here each hour
--- has a running total of its own, to which the sum of the later hours is added.
+-- ages on Spark, where one running total over all times would run in a single task. So each hour
+-- has a running total of its own, and the count of all later hours is added to it.
 select
     moments.rated_at,
     (
